@@ -1,0 +1,1 @@
+"""The set B of parameters that a learner can have."""

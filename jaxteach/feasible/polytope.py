@@ -1,0 +1,106 @@
+"""A B that the user gives by linear constraints. `validation.constraints` builds it."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import DTypeLike
+
+from jaxteach.feasible.interface import FeasibleSet
+from jaxteach.feasible.path import nearest_face
+from jaxteach.numerics import contract
+from jaxteach.pytree import static
+
+_STEPS_PER_DIMENSION = 20
+
+
+class Polytope(FeasibleSet):
+    """A bounded polytope with n vertices, whose linear programmes are solved in advance.
+
+    A vertex is optimal for the objectives in a cone. Where more than `dimension` inequalities meet,
+    that cone is split into several, so that each of the c cones has a linear formula for prices.
+
+    Attributes:
+        corners: `[n, d]`.
+        axes: The basis, `[d, d]`.
+        normals: G, `[m, d]`, with rows of unit length, tangent to B.
+        offsets: h, `[m]`.
+        unslack: G's pseudo-inverse, `[d, m]`.
+        owners: The vertex of each cone, `[c]`.
+        tilts: `[c, d]`. Among a vertex's cones, g lies in the one with the least ⟨tilt, g⟩.
+        duals: `[c, m, d]`: in each cone, the prices are this matrix times g.
+    """
+
+    corners: Array
+    axes: Array
+    normals: Array
+    offsets: Array
+    unslack: Array
+    owners: Array
+    tilts: Array
+    duals: Array
+    rank: int = static()
+
+    @property
+    def dimension(self) -> int:
+        return self.rank
+
+    @property
+    def degenerate(self) -> bool:
+        return len(self.owners) > len(self.corners)
+
+    def vertices(self) -> Any:
+        return self.corners
+
+    def basis(self) -> Any:
+        return self.axes
+
+    def inequalities(self) -> tuple[Any, Any]:
+        return self.normals, self.offsets
+
+    def point(self, slack: Array) -> Array:
+        base = jnp.asarray(self.base_point())
+        return base + contract(self.unslack, slack - self.slack(base[None])[0])
+
+    def minimum(self, objectives: Array) -> Array:
+        return jnp.min(contract(self.corners, objectives), axis=0)
+
+    def prices(self, objectives: Array) -> Array:
+        centered = self.corners - self.base_point()[None]
+        vertex = jnp.argmin(contract(centered, objectives), axis=0).astype(self.owners.dtype)
+        owned = self.owners[:, None] == vertex[None]
+        cone = jnp.argmin(jnp.where(owned, contract(self.tilts, objectives), jnp.inf), axis=0)
+        prices = jnp.sum(jnp.asarray(self.duals)[cone] * objectives.T[:, None], axis=-1)
+        return jnp.maximum(prices, 0).T
+
+    def project(self, points: Array) -> Array:
+        base = jnp.asarray(self.base_point())
+        if self.rank == 0:
+            return jnp.zeros_like(points) + base.reshape(-1, *[1] * (points.ndim - 1))
+        start, gram = self.slack(base[None])[0], contract(self.normals, self.normals, (1, 1))
+
+        def nearest(end: Array) -> Array:
+            return self.point(nearest_face(start, end, gram, self)[0].slack)
+
+        ends = self.slack(points.reshape(len(points), -1).T)
+        return jax.vmap(nearest, out_axes=1)(ends).reshape(points.shape)
+
+    def sample(self, key: Array, count: int, dtype: DTypeLike) -> Array:
+        """Hit and run, along chords parallel to the lines from the middle to the vertices."""
+        base = jnp.asarray(self.base_point(), dtype)
+        spokes = jnp.asarray(self.corners, dtype) - base[None]
+
+        def move(points: Array, key: Array) -> tuple[Array, None]:
+            which, where = jax.random.uniform(key, (2, count, 1), jnp.float32)
+            directions = spokes[(which[:, 0] * len(spokes)).astype(jnp.int32)]
+            rates = contract(directions, jnp.asarray(self.normals, dtype), (1, 1))
+            reach = -jnp.maximum(self.slack(points), 0) / jnp.where(rates != 0, rates, 1)
+            low = jnp.max(jnp.where(rates > 0, reach, -jnp.inf), axis=1, keepdims=True)
+            high = jnp.min(jnp.where(rates < 0, reach, jnp.inf), axis=1, keepdims=True)
+            return points + (low + where.astype(dtype) * (high - low)) * directions, None
+
+        points = jnp.tile(base[None], (count, 1))
+        if self.rank == 0:
+            return points
+        return lax.scan(move, points, jax.random.split(key, _STEPS_PER_DIMENSION * self.rank))[0]

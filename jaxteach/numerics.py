@@ -1,0 +1,63 @@
+"""The numerical rules that every kernel shares."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+T = TypeVar("T")
+
+# Two results this many units in the last place apart count as equal.
+ULPS = 8
+
+
+def contract(left: Array, right: Array, axes: tuple[int, int] = (-1, 0)) -> Array:
+    """Sum the product over one axis of each array; the other axes of `left` come first.
+
+    Every contraction goes through here, because GPUs default to a 10-bit mantissa.
+    """
+    summed = ((axes[0] % left.ndim,), (axes[1] % right.ndim,))
+    return lax.dot_general(left, right, (summed, ((), ())), precision="highest")
+
+
+def weighted_sum(theta: Array, terms: Array) -> Array:
+    """Return Σ θₖ·termsₖ, written out so that it fuses with what reads it."""
+    return sum((theta[k] * terms[k] for k in range(1, len(theta))), theta[0] * terms[0])
+
+
+def epsilon(dtype: Any) -> float:
+    """Return the gap between 1 and the next number."""
+    return float(np.finfo(dtype).eps)
+
+
+def rounding(values: Array) -> Array:
+    """Return the size of a difference that rounding alone can explain, for each entry."""
+    return ULPS * epsilon(values.dtype) * jnp.abs(values)
+
+
+def spread(vector: Array, batch: Array) -> Array:
+    """Add trailing axes to `vector` so that it broadcasts against `batch`, `[n, ...]`."""
+    return vector.reshape(vector.shape + (1,) * (batch.ndim - 1))
+
+
+def uniforms(key: Array) -> Array:
+    """Return two float32 draws from [0, 1), whatever the dtype in use.
+
+    A key from `fold_in` or `split` is 64 random bits already, so this costs no second hash.
+    """
+    return (jax.random.key_data(key)[:2] >> 8).astype(jnp.float32) * 2.0**-24
+
+
+def when(condition: Array, compute: Callable[[], T], otherwise: T) -> T:
+    """Return `compute()` if `condition` holds, else `otherwise`.
+
+    Under `vmap`, `lax.cond` always runs both branches. This skips the work when no lane needs it.
+    """
+
+    def once(carry: tuple[Array, T]) -> tuple[Array, T]:
+        return jnp.zeros_like(carry[0]), compute()
+
+    return lax.while_loop(lambda carry: carry[0], once, (condition, otherwise))[1]
