@@ -1,0 +1,1 @@
+"""Exact solution and evaluation, finite horizons, and extended value iteration."""

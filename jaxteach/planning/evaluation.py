@@ -1,0 +1,128 @@
+"""The exact cost of a fixed policy."""
+
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.scipy.sparse.linalg import bicgstab
+
+from jaxteach.features import Features, SparseFeatures, gather
+from jaxteach.numerics import epsilon, rounding
+from jaxteach.planning.reachability import must_arrive
+from jaxteach.problem import Learner, Problem
+from jaxteach.pytree import PyTree
+
+_FIRST_SWEEPS = 16
+_MOST_ROUNDS = 16  # each doubles the sweeps, to about a million in all
+
+
+class Evaluation(PyTree):
+    """The cost of a policy.
+
+    Attributes:
+        values: `[S]`; `inf` where the policy may never reach the goal.
+        converged: False if the linear solver stopped short. Do not use `values` then.
+    """
+
+    values: Array
+    converged: Array
+
+    @classmethod
+    def of(cls, values: Array, live: Array, solved: Array) -> Self:
+        """Wrap a linear solver's answer. A value well below 0 betrays a singular system."""
+        sound = jnp.all(jnp.isfinite(values) & (values >= -1e-3 * jnp.max(jnp.abs(values))))
+        return cls(jnp.where(live, jnp.maximum(values, 0), 0), solved & sound)
+
+
+def evaluate_policy(problem: Problem, learner: Learner, policy: Array) -> Evaluation:
+    """Return the expected cost of a stationary policy, with no horizon.
+
+    Args:
+        problem: The costs, goal and discount.
+        learner: One learner.
+        policy: An instruction for each state, `[S]` integers, or their probabilities, `[S, A]`.
+            One that is not allowed costs `inf`.
+    """
+    policy = jnp.asarray(policy)
+    integers = jnp.issubdtype(policy.dtype, jnp.integer)
+    if policy.shape != problem.cost.shape and not (integers and policy.shape == problem.goal.shape):
+        raise ValueError(
+            f"policy must be {problem.num_states} integers or probabilities of shape "
+            f"{problem.cost.shape}, not {policy.dtype} of shape {policy.shape}"
+        )
+    evaluation: Evaluation = _evaluate_policy(problem, learner, policy)
+    return evaluation
+
+
+@jax.jit
+def _evaluate_policy(problem: Problem, learner: Learner, policy: Array) -> Evaluation:
+    if policy.ndim == 1:
+        weights = jax.nn.one_hot(policy, problem.num_actions, dtype=problem.dtype)
+    else:
+        weights = policy = policy.astype(problem.dtype)
+    chain = learner.kernel.follow(policy)
+    legal = jnp.any(weights > 0, axis=1) & jnp.all(problem.allowed | (weights == 0), axis=1)
+    finite = must_arrive(problem, chain, avoiding=~legal & ~problem.goal)
+    cost = jnp.sum(weights * problem.cost, axis=1)
+    result = accumulate(chain, cost, problem.discount, finite & ~problem.goal, jnp.zeros_like(cost))
+    return result.replace(values=jnp.where(finite, result.values, jnp.inf))
+
+
+def accumulate(
+    chain: Features, cost: Array, discount: Array, live: Array, guess: Array
+) -> Evaluation:
+    """Solve V = cost + discount·P·V on the `live` states, with V = 0 on the others.
+
+    The chain must leave the live states sooner or later, or the discount be below 1.
+    """
+    if isinstance(chain, SparseFeatures):
+        return _iterate(chain, cost, discount, live, guess)
+    moves, cost = _without_self_loops(chain, jnp.arange(len(cost))[None], cost, discount, live)
+    values = jnp.linalg.solve(jnp.eye(len(cost), dtype=cost.dtype) - moves, cost)
+    return Evaluation.of(values, live, jnp.bool_(True))
+
+
+def _iterate(
+    chain: SparseFeatures, cost: Array, discount: Array, live: Array, guess: Array
+) -> Evaluation:
+    """Alternate BiCGSTAB, which is fast but can break down, with Jacobi sweeps, which cannot."""
+    successors = chain.successors[:, 0]
+    moves, cost = _without_self_loops(chain, successors, cost, discount, live)
+    precision = epsilon(cost.dtype) ** 0.6
+
+    def onward(values: Array) -> Array:
+        return jnp.sum(moves * gather(values, successors), axis=1)
+
+    def residual(values: Array) -> Array:
+        return cost + onward(values) - values
+
+    def worst(values: Array) -> Array:
+        return jnp.max(jnp.abs(residual(values)))
+
+    def refine(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        values, _, rounds = carry
+        sweeps = _FIRST_SWEEPS << rounds
+        step, _ = bicgstab(lambda v: v - onward(v), residual(values), tol=precision, maxiter=sweeps)
+        # A breakdown gives NaN, which XLA's maximum may skip.
+        better = jnp.isfinite(step).all() & (worst(values + step) < worst(values))
+        values = jnp.where(better, values + step, values)
+        values = lax.fori_loop(0, sweeps, lambda _, v: cost + onward(v), values)
+        return values, worst(values) <= jnp.max(rounding(values)), rounds + 1
+
+    first = jnp.where(live, guess, 0), jnp.bool_(False), jnp.int32(0)
+    values, done, _ = lax.while_loop(lambda c: ~c[1] & (c[2] < _MOST_ROUNDS), refine, first)
+    return Evaluation.of(values, live, done)
+
+
+def _without_self_loops(
+    chain: Features, successors: Array, cost: Array, discount: Array, live: Array
+) -> tuple[Array, Array]:
+    """Return the weights, `[S, K]`, and the cost of a whole stay in each live state.
+
+    The chance of leaving is summed from its parts, since 1 − P(stay) cancels when it is small.
+    """
+    elsewhere = successors != jnp.arange(len(cost), dtype=successors.dtype)[:, None]
+    moves = discount * jnp.where(elsewhere & live[:, None], chain.components[0, :, 0], 0)
+    leaving = jnp.where(live, 1 - discount + jnp.sum(moves, axis=1), 1)
+    return moves / leaving[:, None], jnp.where(live, cost, 0) / leaving

@@ -1,0 +1,103 @@
+"""Policy iteration: the exact solver."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxteach.numerics import epsilon
+from jaxteach.planning.bellman import Solution, backup, best_actions, greedy, price_free_actions
+from jaxteach.planning.evaluation import accumulate
+from jaxteach.planning.reachability import make_proper, sure_states
+from jaxteach.problem import Learner, Problem
+from jaxteach.pytree import PyTree
+
+
+class _Search(PyTree):
+    policy: Array
+    values: Array
+    q: Array
+    exact: Array  # whether `values` belong to the real problem, not the easier one
+    warming: Array  # whether the next evaluation is on the easier one
+    sound: Array
+    done: Array
+    iterations: Array
+
+
+def policy_iteration(
+    problem: Problem, learner: Learner, *, max_iterations: int | None = None
+) -> Solution:
+    """Solve for one known learner, with no horizon, to the precision of the problem's dtype.
+
+    With γ = 1 only policies that reach the goal count, so a free loop is never the answer.
+    Works under `jit` and `vmap`.
+
+    Args:
+        problem: The costs, goal and discount.
+        learner: One learner.
+        max_iterations: A cap on policy evaluations; by default 100 + 2S.
+    """
+    cap = 100 + 2 * problem.num_states if max_iterations is None else max_iterations
+    solution: Solution = _policy_iteration(problem, learner, cap)
+    return solution
+
+
+@partial(jax.jit, static_argnums=2)
+def _policy_iteration(problem: Problem, learner: Learner, cap: int) -> Solution:
+    kernel = learner.kernel
+    sure, safe, proper = sure_states(problem, kernel)
+    live = sure & ~problem.goal
+    states = jnp.arange(problem.num_states)
+
+    # A policy can be proper and still take 1e100 steps, which no solver can evaluate. So with
+    # γ = 1 the search warms up on an easier problem: slightly discounted, and with no free loop.
+    nearly_one = 1 - epsilon(problem.dtype) ** 0.6
+    easier_cost = price_free_actions(problem).cost
+
+    def improve(search: _Search) -> _Search:
+        stage = problem.replace(
+            cost=jnp.where(search.warming, easier_cost, problem.cost),
+            discount=jnp.where(search.warming, nearly_one, problem.discount),
+        )
+        chain, cost = kernel.follow(search.policy), stage.cost[states, search.policy]
+        result = accumulate(chain, cost, stage.discount, live, search.values)
+        q = backup(stage, kernel, result.values, safe)
+        policy = jnp.where(
+            best_actions(q, problem.allowed)[states, search.policy],
+            search.policy,
+            greedy(q, problem.allowed),
+        )
+        policy = make_proper(problem, kernel, policy, search.policy)
+        # Values only fall in exact arithmetic. When they rise as much, switches are only noise.
+        fall = search.values - result.values
+        comparable = (search.iterations > 0) & (search.exact != search.warming)
+        noise = comparable & (jnp.max(fall) <= jnp.max(-fall))
+        settled = noise | jnp.all(policy == search.policy)
+        return _Search(
+            policy=jnp.where(settled, search.policy, policy),
+            values=result.values,
+            q=q,
+            exact=~search.warming,
+            warming=search.warming & ~settled,
+            sound=result.converged,
+            done=~search.warming & (settled | ~result.converged),
+            iterations=search.iterations + 1,
+        )
+
+    undiscounted = problem.discount >= 1
+    cheapest = greedy(jnp.where(problem.allowed, problem.cost, jnp.inf), problem.allowed)
+    no = jnp.bool_(False)
+    first = _Search(
+        policy=jnp.where(undiscounted & sure, proper, cheapest),
+        values=jnp.zeros(problem.num_states, problem.dtype),
+        q=jnp.zeros_like(problem.cost),
+        exact=no,
+        warming=undiscounted,
+        sound=no,
+        done=no,
+        iterations=jnp.int32(0),
+    )
+    last = lax.while_loop(lambda s: ~s.done & (s.iterations < cap), improve, first)
+    values = jnp.where(sure, last.values, jnp.inf)
+    return Solution(values, last.q, last.policy, last.done & last.sound, last.iterations)
