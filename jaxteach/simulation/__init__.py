@@ -1,0 +1,1 @@
+"""The engine: one episode, and the pool of lanes that runs many."""

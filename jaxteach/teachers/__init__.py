@@ -1,0 +1,1 @@
+"""The teacher protocol, and a file for each teacher."""

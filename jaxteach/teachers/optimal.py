@@ -1,0 +1,29 @@
+"""The teacher that knows θ."""
+
+import jax
+from jax import Array
+
+from jaxteach.planning.bellman import Solution
+from jaxteach.problem import Problem
+from jaxteach.teachers.fixed import FixedTeacher
+from jaxteach.teachers.protocol import WhiteBoxTeacher
+
+
+class OptimalTeacher(FixedTeacher, WhiteBoxTeacher):
+    """Follows the true learner's optimal policy, which no teacher beats on average."""
+
+    kind = "optimal"
+
+    def prepare(self, key: Array, problem: Problem) -> tuple[Array, Solution]:
+        if self.learner is None or self.solution is None:
+            raise ValueError("OptimalTeacher needs its learners and their solutions")
+        return self.learner.theta, self.solution
+
+    def choices(self, shared: tuple[Array, Solution]) -> Array:
+        return jax.nn.one_hot(shared[1].policy, shared[1].q.shape[-1], dtype=bool)
+
+    def estimate(
+        self, shared: tuple[Array, Solution], state: Array, position: Array
+    ) -> tuple[Array, Array]:
+        theta, solution = shared
+        return theta[state], solution.values[state, position]
