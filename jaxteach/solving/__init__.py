@@ -1,0 +1,1 @@
+"""Exact answers on the host: in float64, or an error."""
