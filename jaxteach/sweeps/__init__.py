@@ -1,0 +1,1 @@
+"""Sweeps: experiments, the devices that run them, resuming, and summaries."""
