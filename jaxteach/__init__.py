@@ -1,0 +1,114 @@
+"""A fast, batched machine-teaching simulator in JAX. The names in `__all__` are the interface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from jaxteach import bounds
+from jaxteach.confidence.regions import optimistic_minimum
+from jaxteach.errors import ConvergenceError, InputError, TeachingWarning
+from jaxteach.files.problem import load_problem
+from jaxteach.planning.bellman import Solution
+from jaxteach.planning.evaluation import evaluate_policy
+from jaxteach.planning.finite_horizon import backward_induction
+from jaxteach.planning.policy_iteration import policy_iteration
+from jaxteach.planning.value_iteration import value_iteration
+from jaxteach.problem import Learner, Problem
+from jaxteach.pytree import static
+from jaxteach.simulation.outcome import Status
+from jaxteach.teachers.certainty_equivalent import CertaintyEquivalentTeacher
+from jaxteach.teachers.classical import ClassicalTeacher
+from jaxteach.teachers.information_directed import InformationDirectedTeacher
+from jaxteach.teachers.optimal import OptimalTeacher
+from jaxteach.teachers.optimistic import OptimisticTeacher
+from jaxteach.teachers.prior import PriorTeacher
+from jaxteach.teachers.protocol import PlanInfo, Teacher, Transition
+from jaxteach.teachers.random import RandomTeacher
+from jaxteach.teachers.thompson import ThompsonTeacher
+from jaxteach.validation.learner import make_learner
+from jaxteach.validation.machine import use_all_cores
+from jaxteach.validation.mixture import make_mixture
+from jaxteach.validation.problem import make_problem
+from jaxteach.validation.scenario import Scenario, make_scenario
+
+# These need host libraries, so they load on first use.
+_LAZY = {
+    "Lesson": "live.lesson",
+    "builtin": "learners.catalog",
+    "closest_linear_model": "solving.closest",
+    "evaluate": "solving.exact",
+    "load_results": "files.results",
+    "paired_differences": "sweeps.summary",
+    "plots": "plots",
+    "run_experiment": "sweeps.experiment_file",
+    "solve": "solving.exact",
+    "summarize": "sweeps.summary",
+    "sweep": "sweeps.sweep",
+}
+
+if TYPE_CHECKING:
+    from jaxteach import plots
+    from jaxteach.files.results import load_results
+    from jaxteach.learners.catalog import builtin
+    from jaxteach.live.lesson import Lesson
+    from jaxteach.solving.closest import closest_linear_model
+    from jaxteach.solving.exact import evaluate, solve
+    from jaxteach.sweeps.experiment_file import run_experiment
+    from jaxteach.sweeps.summary import paired_differences, summarize
+    from jaxteach.sweeps.sweep import sweep
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'jaxteach' has no attribute {name!r}")
+        module = import_module(f"jaxteach.{_LAZY[name]}")
+        return module if name == _LAZY[name] else getattr(module, name)
+
+    def __dir__() -> list[str]:
+        return __all__
+
+
+__all__ = [
+    "CertaintyEquivalentTeacher",
+    "ClassicalTeacher",
+    "ConvergenceError",
+    "InformationDirectedTeacher",
+    "InputError",
+    "Learner",
+    "Lesson",
+    "OptimalTeacher",
+    "OptimisticTeacher",
+    "PlanInfo",
+    "PriorTeacher",
+    "Problem",
+    "RandomTeacher",
+    "Scenario",
+    "Solution",
+    "Status",
+    "Teacher",
+    "TeachingWarning",
+    "ThompsonTeacher",
+    "Transition",
+    "backward_induction",
+    "bounds",
+    "builtin",
+    "closest_linear_model",
+    "evaluate",
+    "evaluate_policy",
+    "load_problem",
+    "load_results",
+    "make_learner",
+    "make_mixture",
+    "make_problem",
+    "make_scenario",
+    "optimistic_minimum",
+    "paired_differences",
+    "plots",
+    "policy_iteration",
+    "run_experiment",
+    "solve",
+    "static",
+    "summarize",
+    "sweep",
+    "use_all_cores",
+    "value_iteration",
+]

@@ -1,0 +1,1 @@
+"""The workloads that `jaxteach bench` times on the device at hand."""

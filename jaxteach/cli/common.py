@@ -1,0 +1,107 @@
+"""What the commands share: options, starting JAX, the progress bar, tables and JSON.
+
+Commands import the host libraries when they run, so that each pays only for its own.
+"""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import jax
+import typer
+from rich import box
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+
+from jaxteach.errors import InputError
+from jaxteach.validation.machine import use_all_cores
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Devices = Annotated[
+    int | None, typer.Option(help="How many devices to use; by default every core or GPU.")
+]
+Theta = Annotated[str | None, typer.Option(help="θ, as in 0.8,0.2.")]
+
+
+def start_jax(devices: int | None = None, *, cache: bool = True) -> None:
+    """Use every core, and keep compiled programs in the user's cache folder."""
+    with suppress(RuntimeError):  # JAX is running already, as under a test
+        use_all_cores(devices)
+    if not cache or jax.config.values["jax_compilation_cache_dir"] is not None:
+        return
+    home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache"
+    with suppress(OSError, RuntimeError):  # with no folder to write in, programs just compile again
+        folder = Path(home, "jaxteach").expanduser()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            jax.config.update("jax_compilation_cache_dir", str(folder))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def numbers(option: str, text: str | None) -> list[float] | None:
+    """Parse numbers with commas between them."""
+    try:
+        return (
+            None
+            if text is None
+            else [float(word) for word in text.strip("[]() ").replace(",", " ").split()]
+        )
+    except ValueError:
+        raise InputError(
+            f"{option} must be numbers with commas between them, as in 0.8,0.2, not {text!r}"
+        ) from None
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """Yield a function that moves a bar on standard error, if that is a terminal."""
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task("compiling", total=None)
+        yield lambda done, total: bar.update(
+            task, description="episodes", completed=done, total=total
+        )
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+    """Print a table whose first `left` columns are text and whose others are numbers."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for position, header in enumerate(headers):
+        table.add_column(header, justify="left" if position < left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(
+        markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200
+    ).print(table)
+
+
+def with_error(mean: float, error: float) -> str:
+    """Write a mean to the digits that its standard error supports."""
+    if not math.isfinite(mean):
+        return "n/a" if math.isnan(mean) else "∞"
+    if not error > 1e-7 * abs(mean):
+        return f"{mean:.6g}" + (" ± n/a" if math.isnan(error) else " ± 0")
+    digits = max(1 - math.floor(math.log10(error)), 0)
+    return f"{mean:.{digits}f} ± {error:.{digits}f}"
+
+
+def print_json(content: Any) -> None:
+    """Print one line of JSON, in which a number that is not finite is `null`."""
+    print(json.dumps(_jsonable(content), allow_nan=False), flush=True)
+
+
+def _jsonable(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {key: _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_jsonable(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,89 @@
+"""`jaxteach demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+import jaxteach
+from jaxteach.cli.common import (
+    AsJson,
+    Devices,
+    print_json,
+    print_table,
+    progress_bar,
+    start_jax,
+    with_error,
+)
+
+_PAPER = "The paper's regressor: 100 states, 20 instructions, 99 starts × 50 seeds"
+_ADAPTIVE = "Learning styles, where it pays to adapt: 3 learners × 1,000 seeds"
+
+
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder for the plot.")] = Path("out"),
+    devices: Devices = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the experiment of Wang et al. (Figure 3, left), and one where it pays to adapt."""
+    from jaxteach.cli import report
+    from jaxteach.plots.style import bars, saving, styled
+
+    start_jax(devices)
+    out.mkdir(parents=True, exist_ok=True)
+    teachers = {
+        "optimal": jaxteach.OptimalTeacher(),
+        "black-box": jaxteach.OptimisticTeacher(),
+        "random": jaxteach.RandomTeacher(),
+    }
+    with progress_bar() as progress:
+        paper = jaxteach.sweep(
+            jaxteach.builtin("regression"), teachers, seeds=50, devices=devices, progress=progress
+        )
+        adaptive = _adaptive(devices)
+    notes = [
+        with_error(mean, error) if error else f"{mean:.2f}, exactly"
+        for mean, error in adaptive.values()
+    ]
+    with saving(out / "demo.png", rows=2, size=(8, 2.4)) as (top, bottom):
+        jaxteach.plots.mean_costs(paper, top).set_title(_PAPER)
+        means, errors = np.array(list(adaptive.values())).T
+        styled(bottom, title=_ADAPTIVE, xlabel=top.get_xlabel())
+        bars(
+            bottom,
+            list(adaptive),
+            means,
+            means - 1.96 * errors,
+            means + 1.96 * errors,
+            [f"{mean:.4g}" for mean in means],
+            list(adaptive),
+        )
+    if as_json:
+        rows = [
+            {"teacher": name, "mean_cost": mean, "stderr": error}
+            for name, (mean, error) in adaptive.items()
+        ]
+        print_json(report.as_object(paper) | {"adaptive": rows})
+        return
+    print(f"{_PAPER}.\n")
+    report.print_results(paper)
+    print(f"\n{_ADAPTIVE}.\n")
+    print_table(("teacher", "cost"), zip(adaptive, notes, strict=True))
+    print(f"\nThe plot is {out / 'demo.png'}.")
+
+
+def _adaptive(devices: int | None) -> dict[str, tuple[float, float]]:
+    """Return mean costs with their standard errors. The baselines' can be had exactly."""
+    styles = jaxteach.builtin("styles")
+    problem, learner = styles.problem, styles.learner
+    results = jaxteach.sweep(
+        styles, jaxteach.InformationDirectedTeacher(), seeds=1000, devices=devices
+    )
+    row = jaxteach.summarize(results).to_dict("records")[0]
+    uniform = np.full(problem.cost.shape, 1 / problem.num_actions)
+    return {
+        "optimal": (float(results["optimal_cost"].mean()), 0),
+        row["teacher"]: (row["mean_cost"], row["stderr"]),
+        "random": (jaxteach.evaluate(problem, uniform, learner)[:, 0].mean(), 0),
+    }

@@ -1,0 +1,47 @@
+"""The `jaxteach` command, and how it ends when something is wrong."""
+
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from jaxteach.cli import bench, demo, listing, plot, run, solve, teach
+from jaxteach.errors import ConvergenceError, InputError, TeachingWarning
+
+app = typer.Typer(
+    help="A fast, batched machine-teaching simulator.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo.demo, run.run, solve.solve, teach.teach, plot.plot, bench.bench):
+    app.command()(command)
+app.command("list")(listing.listing)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input exits with 2, any other failure with 1, and Ctrl-C with 130."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", TeachingWarning)
+        warnings.showwarning = _show_warning
+        try:
+            app(arguments, prog_name="jaxteach")
+        except InputError as error:
+            _fail(error, 2)
+        except ConvergenceError as error:
+            _fail(error, 1)
+        except MemoryError:
+            _fail("the machine ran out of memory", 1)
+        except OSError as error:
+            _fail(f"{error.filename}: {error.strerror}" if error.filename else error, 1)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def _fail(message: object, status: int) -> None:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

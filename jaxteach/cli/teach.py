@@ -1,0 +1,157 @@
+"""`jaxteach teach`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import jaxteach
+from jaxteach.cli.common import numbers, print_json, start_jax
+from jaxteach.errors import InputError, located
+from jaxteach.files.text import parse_json
+from jaxteach.problem import Problem
+from jaxteach.validation import values
+from jaxteach.validation.teacher import options
+
+if TYPE_CHECKING:
+    from jaxteach.live.lesson import Lesson
+
+
+def teach(
+    problem_file: Annotated[
+        Path, typer.Argument(metavar="PROBLEM", help="A JSON or .npz problem file.")
+    ],
+    path: Annotated[
+        Path,
+        typer.Option(
+            "--lesson", help="The lesson file: reopened if it exists, and saved after each step."
+        ),
+    ],
+    teacher: Annotated[
+        str | None, typer.Option(help="Its kind; by default information-directed.")
+    ] = None,
+    start: Annotated[
+        str | None, typer.Option(help="The first state; by default the first that is no goal.")
+    ] = None,
+    theta0: Annotated[str | None, typer.Option(help="θ0, as in 0.5,0.5.")] = None,
+    delta0: Annotated[float | None, typer.Option(help="δ0.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="For the teacher's random choices; by default 0.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="JSON lines, as when piped.")] = False,
+) -> None:
+    """Teach a real learner, one step at a time."""
+    start_jax(1)
+    problem = jaxteach.load_problem(problem_file)
+    prior = {"theta0": numbers("--theta0", theta0), "delta0": delta0}
+    prior = {key: value for key, value in prior.items() if value is not None}
+    if path.exists():
+        lesson = jaxteach.Lesson.load(path, problem)
+        if prior or (teacher, start, seed) != (None, None, None):
+            print(
+                f"warning: {path} exists, so its own teacher, start and seed apply", file=sys.stderr
+            )
+    else:
+        with located(problem_file):
+            first = None if start is None else _named(start, problem.state_names)
+            lesson = jaxteach.Lesson(problem, _teacher(teacher, prior), start=first, seed=seed or 0)
+        lesson.save(path)
+    _converse(
+        lesson, problem, path, piped=as_json or not (sys.stdin.isatty() and sys.stdout.isatty())
+    )
+
+
+def _teacher(kind: str | None, prior: dict[str, Any]) -> jaxteach.Teacher:
+    from jaxteach.sweeps.catalog import TEACHERS
+
+    chosen = TEACHERS[values.choice("teacher", kind or "information-directed", TEACHERS)]
+    values.known_keys(prior, options(chosen), f"option of {chosen.kind}")
+    return chosen(**prior)
+
+
+def _converse(lesson: "Lesson", problem: Problem, path: Path, piped: bool) -> None:
+    show, refused = _show_json if piped else _show_text, False
+    if not piped:
+        print(
+            "After each instruction, type the learner's new state; or undo, restart STATE or quit."
+        )
+    show(lesson)
+    while (line := _next_line(piped)) is not None:
+        try:
+            request = _request(line, problem)
+            if "quit" in request:
+                break
+            _apply(lesson, request)
+        except InputError as error:
+            refused = True
+            print(json.dumps({"error": str(error)}) if piped else f"  {error}", flush=True)
+            continue
+        refused = False
+        lesson.save(path)
+        show(lesson)
+    if piped and refused:
+        raise InputError(f"{path}: the last line was refused, and changed nothing")
+
+
+def _next_line(piped: bool) -> str | None:
+    try:
+        while not (line := input("" if piped else "new state> ").lstrip("\ufeff").strip()):
+            pass
+    except EOFError:
+        return None
+    return line
+
+
+def _request(line: str, problem: Problem) -> dict[str, Any]:
+    """A state's name wins over a command; JSON is never ambiguous."""
+    word, _, rest = line.partition(" ")
+    if line in (problem.state_names or ()):
+        return {"state": line}
+    if line.startswith("{"):
+        return parse_json(line)
+    if line in ("undo", "quit"):
+        return {line: True}
+    if word == "restart" and rest:
+        return {"restart": _named(rest.strip(), problem.state_names)}
+    return {"state": _named(line.strip('"'), problem.state_names)}
+
+
+def _apply(lesson: "Lesson", request: dict[str, Any]) -> None:
+    values.known_keys(request, ("state", "instruction", "undo", "restart", "quit"))
+    if request == {"undo": True}:
+        lesson.undo()
+    elif request.keys() == {"restart"}:
+        lesson.restart(request["restart"])
+    elif request.keys() - {"instruction"} == {"state"}:
+        lesson.report(request["state"], instruction=request.get("instruction"))
+    else:
+        raise InputError('expected {"state": …}, {"undo": true}, {"restart": …} or {"quit": true}')
+
+
+def _named(text: str, names: tuple[str, ...] | None) -> int | str:
+    return int(text) if text.isdecimal() and len(text) < 10 and text not in (names or ()) else text
+
+
+def _show_json(lesson: "Lesson") -> None:
+    print_json(
+        {
+            name: getattr(lesson, name)
+            for name in ("steps", "state", "done", "instruction", "theta", "expected_cost")
+        }
+    )
+
+
+def _show_text(lesson: "Lesson") -> None:
+    facts = [f"state {lesson.state}"]
+    if lesson.theta is not None:
+        facts.append(f"θ ≈ {', '.join(f'{entry:.2f}' for entry in lesson.theta)}")
+    if not lesson.done and lesson.expected_cost is not None:
+        facts.append(f"about {lesson.expected_cost:.3g} still to pay")
+    advice = (
+        f"The goal is reached, in {lesson.steps} steps."
+        if lesson.done
+        else f"Give: {lesson.instruction}"
+    )
+    print(f"\n{'; '.join(facts)}\n{advice}")

@@ -1,0 +1,1 @@
+"""Teaching a real learner, one step at a time."""
