@@ -1,0 +1,31 @@
+# Each target makes the environment that it needs, in $(VENV).
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench experiments
+
+demo: $(VENV)/has-core
+	$(BIN)/jaxteach demo
+
+test: $(VENV)/has-test
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: $(VENV)/has-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/has-bench
+	$(BIN)/python -m bench.run
+
+experiments: $(VENV)/has-core
+	for script in experiments/[a-z]*.py; do $(BIN)/python $$script || exit; done
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.$(if $(filter core,$*),,[$*])'
+	touch $@

@@ -1,0 +1,102 @@
+"""Problems and reference cases that several tests share."""
+
+import json
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+import jaxteach
+from jaxteach.learners.regression import regression_problem
+from jaxteach.pytree import cast
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+
+
+def shared_file(name):
+    if not (SHARED / name).exists():
+        pytest.skip(f"the outside reference file {name} is absent")
+    return SHARED / name
+
+
+def case(name):
+    return json.loads(shared_file(f"cases/{name}").read_text())
+
+
+def regression_case():
+    data = case("regression.json")
+    arrays = (np.array(data[key]) for key in ("weights", "inputs", "labels"))
+    problem = regression_problem(*arrays, data["goal"], 1.0)
+    return data, jaxteach.make_scenario(
+        problem, data["theta"], theta0=data["theta0"], delta0=data["delta0"]
+    )
+
+
+def random_problem(seed, size=2, states=12, actions=3, **options):
+    """Dense and peaked, with unequal costs; the last state is the goal."""
+    random = np.random.default_rng(seed)
+    components = random.dirichlet(np.full(states, 0.3), (size, states, actions))
+    cost = random.uniform(0.5, 2, (states, actions))
+    return jaxteach.make_problem(
+        **{"components": components, "cost": cost, "goal": [states - 1]} | options
+    )
+
+
+def chain(states, size=2, seed=0, **options):
+    """Sparse: each instruction moves a level down, nowhere or up, and the top is the goal."""
+    random = np.random.default_rng(seed)
+    levels = np.clip(np.arange(states)[:, None, None] + np.array([-1, 0, 1]), 0, states - 1)
+    return jaxteach.make_problem(
+        **{
+            "components": random.dirichlet([2, 4, 8], (size, states, 2)),
+            "successors": np.broadcast_to(levels, (states, 2, 3)),
+            "cost": random.uniform(0.5, 2, (states, 2)),
+            "goal": [states - 1],
+        }
+        | options
+    )
+
+
+def dense_components(problem):
+    weights = np.asarray(problem.features.components)
+    if not hasattr(problem.features, "successors"):
+        return weights
+    dense = np.zeros((*weights.shape[:3], problem.num_states))
+    component, state, action, slot = np.indices(weights.shape)
+    np.add.at(
+        dense, (component, state, action, problem.features.successors[state, action, slot]), weights
+    )
+    return dense
+
+
+def densified(problem):
+    rules = {name: getattr(problem, name) for name in ("cost", "goal", "allowed", "discount")}
+    return jaxteach.make_problem(components=dense_components(problem), **rules)
+
+
+def sparsified(problem):
+    rules = {
+        name: getattr(problem, name) for name in ("cost", "goal", "allowed", "discount", "horizon")
+    }
+    weights = dense_components(problem)
+    order = np.broadcast_to(np.arange(problem.num_states)[::-1], weights.shape[1:])
+    return jaxteach.make_problem(components=weights[..., ::-1], successors=order, **rules)
+
+
+def in_dtype(dtype, function, *arguments):
+    """Call a core function in `dtype`, and return NumPy arrays."""
+    with jax.enable_x64(dtype == "float64"):
+        return jax.tree.map(np.asarray, function(*jax.device_put(cast(arguments, dtype))))
+
+
+def assert_mean(row, exact, adjusted=True):
+    """Both estimates in a summary row lie within four standard errors of `exact`."""
+    assert abs(row.mean_cost - exact) <= 4 * row.stderr + 1e-5 * exact
+    if adjusted:
+        assert abs(row.adjusted_cost - exact) <= 4 * row.adjusted_stderr + 1e-5 * exact
+
+
+def rows(results):
+    return list(jaxteach.summarize(results).itertuples())
