@@ -1,0 +1,43 @@
+"""What the experiments share. Each writes a plot and a CSV of its own name to out/experiments."""
+
+import warnings
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+import jaxteach
+from jaxteach.cli.common import start_jax
+from jaxteach.plots.style import saving
+
+OUT = Path("out/experiments")
+
+start_jax()
+# Several experiments break the paper's assumptions on purpose. Their tables count what follows.
+warnings.simplefilter("ignore", jaxteach.TeachingWarning)
+
+
+@contextmanager
+def report(script, table, **layout):
+    """Save and print `table`, and yield the axes of the plot that goes with it."""
+    OUT.mkdir(parents=True, exist_ok=True)
+    path = OUT / Path(script).stem
+    table.to_csv(path.with_suffix(".csv"), index=False)
+    with saving(path.with_suffix(".png"), **layout) as axes:
+        yield axes
+    with pd.option_context("display.width", 200, "display.precision", 4):
+        print(table.to_string(index=False, max_rows=100), f"\nSaved {path}.png and .csv")
+
+
+def costs(results, by=(), **columns):
+    """Return the columns of a summary that the experiments report, after `columns`."""
+    table = jaxteach.summarize(results, by)
+    names = [*table.loc[:, :"episodes"].columns.drop("kind"), "truncated", "mean_cost", "stderr"]
+    return pd.DataFrame(columns, table.index).join(
+        table[[*names, "adjusted_cost", "adjusted_stderr"]]
+    )
+
+
+def band(table, mean="adjusted_cost", error="adjusted_stderr"):
+    """Return a mean with its 95% interval."""
+    return table[mean], table[mean] - 1.96 * table[error], table[mean] + 1.96 * table[error]

@@ -1,0 +1,93 @@
+"""Every teacher on the built-in learners: `python experiments/ranking.py [NAME ...]`.
+
+Intervals are on paired differences from the information-directed teacher. Each learner compiles its
+own programs, so all of them take several minutes.
+"""
+
+import math
+import sys
+
+import numpy as np
+import pandas as pd
+from _common import costs, report
+
+import jaxteach
+from jaxteach.plots.style import bars, styled
+
+EPISODES = 1000
+BEST = "information-directed"
+
+
+def forgetful():
+    """Return `styles`, with learners that slip back far more than any component does."""
+    truth = jaxteach.builtin("styles", matched=(0.6, 0.15, 0.25), other=(0.15, 0.6, 0.25))
+    return jaxteach.builtin("styles").replace(learner=truth.learner)
+
+
+NAMES = (
+    "styles",
+    "prerequisites",
+    "drill",
+    "regression",
+    "version-space",
+    "gradient",
+    "skills",
+    "memory",
+    "signed",
+)
+SCENARIOS = {name: lambda name=name: jaxteach.builtin(name) for name in NAMES} | {
+    "misspecified": lambda: jaxteach.builtin("misspecified", discount=0.99),
+    "wrong-prior": lambda: jaxteach.builtin("styles").replace(
+        learner=[0.04, 0.03, 0.93], theta0=[0.8, 0.1, 0.1], delta0=0.15
+    ),
+    "forgetful": forgetful,
+}
+
+
+def rank(name):
+    """Return each teacher's cost, and its difference from the information-directed teacher's."""
+    scenario = SCENARIOS[name]()
+    teachers = {
+        "optimal": jaxteach.OptimalTeacher(),
+        BEST: jaxteach.InformationDirectedTeacher(),
+        "thompson": jaxteach.ThompsonTeacher(),
+        "certainty-equivalent": jaxteach.CertaintyEquivalentTeacher(),
+        "optimistic": jaxteach.OptimisticTeacher(),
+        "prior": jaxteach.PriorTeacher(),
+        "random": jaxteach.RandomTeacher(),
+    } | {rule: jaxteach.ClassicalTeacher(rule=rule) for rule in scenario.rules}
+    seeds = max(math.ceil(EPISODES / len(scenario.starts) / len(scenario.learner.theta)), 2)
+    results = jaxteach.sweep(scenario, teachers, seeds=seeds, max_steps=2000)
+    table = costs(results, learner=name).drop(columns="rule", errors="ignore")
+    gaps = (
+        jaxteach.paired_differences(results, BEST)
+        .set_index("teacher")
+        .reindex(table.teacher, fill_value=0)
+    )
+    optimum = table.adjusted_cost[0]
+    print(f"{name} is done", file=sys.stderr)
+    return table.assign(
+        over_optimal=table.adjusted_cost / optimum,
+        difference=gaps.adjusted_difference.values,
+        low=gaps.adjusted_low.values,
+        high=gaps.adjusted_high.values,
+    )
+
+
+names = sys.argv[1:] or list(SCENARIOS)
+table = pd.concat(map(rank, names))
+columns = min(len(names), 3)
+with report(
+    __file__, table, columns=columns, rows=math.ceil(len(names) / columns), size=(5.5, 3)
+) as axes:
+    for ax, (name, rows) in zip(axes, table.groupby("learner", sort=False), strict=False):
+        styled(ax, title=name, xlabel="cost over the optimal; paired 95% intervals")
+        ratio, optimum = rows.over_optimal, rows.adjusted_cost.iloc[0]
+        reach = np.nan_to_num((rows.high - rows.low) / 2 / optimum)
+        notes = [
+            f"≥ {value:.2f} ({count} truncated)" if count else f"{value:.2f}"
+            for value, count in zip(ratio, rows.truncated, strict=True)
+        ]
+        bars(ax, list(rows.teacher), ratio, ratio - reach, ratio + reach, notes, list(rows.teacher))
+    for ax in axes[len(names) :]:
+        ax.remove()
