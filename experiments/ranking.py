@@ -62,6 +62,7 @@ def rank(name):
     gaps = (
         jaxteach.paired_differences(results, BEST)
         .set_index("teacher")
+        .select_dtypes("number")
         .reindex(table.teacher, fill_value=0)
     )
     optimum = table.adjusted_cost[0]

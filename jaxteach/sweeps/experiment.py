@@ -36,17 +36,12 @@ class Run:
     def checked(cls, **given: Any) -> "Run":
         """Return these settings, or say what is wrong with them."""
         run = cls(**given)
-        dtype = (
-            run.dtype
-            if isinstance(run.dtype, str)
-            else getattr(run.dtype, "__name__", str(run.dtype))
-        )
         return cls(
             seeds=values.whole("seeds", run.seeds, least=1),
             max_steps=values.whole("max_steps", run.max_steps, least=1, most=MAX_STEPS),
             repeats=values.whole("repeats", run.repeats, least=1, most=10_000),
             root_seed=values.whole("root_seed", run.root_seed),
-            dtype=values.choice("dtype", dtype, ("float32", "float64")),
+            dtype=values.float_type(run.dtype),
             trajectories=values.flag("trajectories", run.trajectories),
         )
 
@@ -165,6 +160,7 @@ def digest(tree: Any) -> str:
 
 def plain(value: Any) -> Any:
     """Return a setting as JSON would hold it."""
+    value = value.item() if isinstance(value, np.generic) else value
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, Mapping):

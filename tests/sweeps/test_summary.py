@@ -71,3 +71,15 @@ def test_instances_may_differ_in_starts_and_learners():
     row = jaxteach.summarize(results).iloc[0]
     assert (row.episodes, row.adjusted_cost) == pytest.approx((33, np.mean(exact)))
     assert jaxteach.summarize(results.sel(teacher="optimal", instance=1, start=4)).episodes[0] == 6
+
+
+@pytest.mark.parametrize("kind", [np.float64, np.float32, np.int64])
+def test_settings_from_numpy_arrays_stay_numbers(kind):
+    scenario = jaxteach.make_scenario(chain(4), [0.5, 0.5])
+    teachers = [jaxteach.PriorTeacher(), *(_Numbered(level) for level in np.arange(2, dtype=kind))]
+    levels = jaxteach.summarize(jaxteach.sweep(scenario, teachers, seeds=2)).level
+    assert levels[1:].tolist() == [0, 1]
+
+
+class _Numbered(jaxteach.RandomTeacher):
+    level: float
