@@ -11,6 +11,7 @@ import jaxteach
 from bench import numba_teacher
 from jaxteach.benchmarks.timing import TOLERANCE, timed
 from tests import reference
+from tests.apprenticeship import reference as second_paper
 
 
 def _settings(scenario, teacher):
@@ -106,3 +107,10 @@ def quantecon_sparse(problem, runs):
     return timed(
         lambda: -programme.solve("modified_policy_iteration", epsilon=2 * TOLERANCE).v, runs
     )
+
+
+def numpy_apprentice(system, seeds):
+    """The tests' transcription of the second paper's loop, one seed after another."""
+    arguments = *second_paper.tables(system), system.demonstrator.argmax(axis=2)
+    figures, runs = timed(lambda: [second_paper.apprentice(*arguments, k) for k in range(seeds)], 3)
+    return figures | dict(zip(("utility", "trials", "crashes"), np.mean(runs, axis=0), strict=True))

@@ -17,7 +17,7 @@ import numpy as np
 import jaxteach
 from bench import baselines
 from jaxteach.benchmarks import problems
-from jaxteach.benchmarks.timing import TOLERANCE, time_solving, time_sweep
+from jaxteach.benchmarks.timing import TOLERANCE, time_apprentice, time_solving, time_sweep
 from jaxteach.benchmarks.workloads import WORKLOADS
 from jaxteach.sweeps.sweep import versions
 
@@ -82,10 +82,21 @@ def solving(_):
         )
 
 
+def apprenticeship(_):
+    """1,000 seeds of `cliff`, beside a NumPy loop over seeds whose trials are vectorised."""
+    system = jaxteach.builtin_system("cliff")
+    ours, theirs = time_apprentice(system, 1000, RUNS), baselines.numpy_apprentice(system, 1000)
+    for name in ("utility", "trials", "crashes"):
+        if abs(ours[name] - theirs[name]) > 4 * 2**0.5 * ours[f"{name}_stderr"]:
+            sys.exit(f"the implementations disagree: {ours} against {theirs}")
+    ratio = theirs["seconds"] / ours["seconds"]
+    yield "cliff, NumPy", {"times_faster": ratio, "ours": ours, "theirs": theirs}
+
+
 def alone(_):
     """The workloads that have no peer."""
     for name, workload in WORKLOADS.items():
-        if not name.startswith("paper") and "solve" not in name:
+        if not name.startswith(("paper", "cliff")) and "solve" not in name:
             yield name, workload(3, 1)
 
 
@@ -121,6 +132,7 @@ def commands(_):
     """Whole commands, from start to exit, compilation and files included."""
     with tempfile.TemporaryDirectory() as folder:
         yield "jaxteach demo", command("demo", folder=folder)
+        yield "jaxteach apprentice plant", command("apprentice", "plant", folder=folder)
         runs = []
         for seeds in (1010, 10_102):
             text = f'problem.builtin = "regression"\nrun.seeds = {seeds}\n'
@@ -131,7 +143,9 @@ def commands(_):
         yield "a million over 100,000", {name: runs[1][name] / runs[0][name] for name in runs[0]}
 
 
-SECTIONS = {section.__name__: section for section in (paper, solving, alone, commands)}
+SECTIONS = {
+    section.__name__: section for section in (paper, solving, apprenticeship, alone, commands)
+}
 
 
 def brief(figures):

@@ -32,11 +32,18 @@ from jaxteach.validation.scenario import Scenario, make_scenario
 
 # These need host libraries, so they load on first use.
 _LAZY = {
+    "Apprenticeship": "systems.results",
     "Lesson": "live.lesson",
+    "System": "systems.system",
+    "apprentice": "systems.study",
     "builtin": "learners.catalog",
+    "builtin_system": "systems.catalog",
     "closest_linear_model": "solving.closest",
     "evaluate": "solving.exact",
     "load_results": "files.results",
+    "load_system": "systems.discrete",
+    "make_discrete_system": "systems.discrete",
+    "make_linear_system": "systems.linear",
     "paired_differences": "sweeps.summary",
     "plots": "plots",
     "run_experiment": "sweeps.experiment_file",
@@ -55,6 +62,12 @@ if TYPE_CHECKING:
     from jaxteach.sweeps.experiment_file import run_experiment
     from jaxteach.sweeps.summary import paired_differences, summarize
     from jaxteach.sweeps.sweep import sweep
+    from jaxteach.systems.catalog import builtin_system
+    from jaxteach.systems.discrete import load_system, make_discrete_system
+    from jaxteach.systems.linear import make_linear_system
+    from jaxteach.systems.results import Apprenticeship
+    from jaxteach.systems.study import apprentice
+    from jaxteach.systems.system import System
 else:
 
     def __getattr__(name: str) -> Any:
@@ -68,6 +81,7 @@ else:
 
 
 __all__ = [
+    "Apprenticeship",
     "CertaintyEquivalentTeacher",
     "ClassicalTeacher",
     "ConvergenceError",
@@ -84,19 +98,25 @@ __all__ = [
     "Scenario",
     "Solution",
     "Status",
+    "System",
     "Teacher",
     "TeachingWarning",
     "ThompsonTeacher",
     "Transition",
+    "apprentice",
     "backward_induction",
     "bounds",
     "builtin",
+    "builtin_system",
     "closest_linear_model",
     "evaluate",
     "evaluate_policy",
     "load_problem",
     "load_results",
+    "load_system",
+    "make_discrete_system",
     "make_learner",
+    "make_linear_system",
     "make_mixture",
     "make_problem",
     "make_scenario",

@@ -51,6 +51,17 @@ def uniforms(key: Array) -> Array:
     return (jax.random.key_data(key)[:2] >> 8).astype(jnp.float32) * 2.0**-24
 
 
+def inverse_cdf(weights: Array, draw: Array) -> Array:
+    """Return the entry of `weights`, `[n]` booleans or shares, on which a float32 `draw` falls."""
+    marks = weights.astype(jnp.float32)
+    # Over a short row, XLA's running sum is ten times slower than a triangular product.
+    short = len(marks) <= 128
+    ranks = (
+        contract(marks, jnp.tri(len(marks), dtype=marks.dtype).T) if short else jnp.cumsum(marks)
+    )
+    return jnp.sum(ranks <= draw * ranks[-1], dtype=jnp.int32)
+
+
 def when(condition: Array, compute: Callable[[], T], otherwise: T) -> T:
     """Return `compute()` if `condition` holds, else `otherwise`.
 

@@ -62,3 +62,22 @@ def test_the_replan_count_holds_in_simulation():
 def test_bad_arguments_are_named():
     with pytest.raises(jaxteach.InputError, match="discount must be above 0 and below 1"):
         bounds.value_shift(0.1, discount=1, greatest_cost=1)
+
+
+def test_the_second_papers_sizes():
+    sizes = {"states": 2, "actions": 2, "horizon": 2, "max_reward": 1, "alpha": 1, "delta": 0.1}
+    assert bounds.bernoulli_trials(10, chance=0.1, delta=0.05) == pytest.approx(259.9146454711)
+    assert bounds.multinomial_samples(2, accuracy=0.1, delta=0.05) == pytest.approx(668.4611727668)
+    assert bounds.demonstrations_needed(**sizes) == pytest.approx(20818855.889, rel=1e-10)
+    expected = 11136481.5308, 10551.1749305, 25179760.877
+    assert bounds.apprenticeship_sizes(**sizes) == pytest.approx(expected, rel=1e-10)
+    # Only the ratio of the rewards to α matters.
+    scaled = sizes | {"max_reward": 3, "alpha": 3}
+    assert bounds.apprenticeship_sizes(**scaled) == pytest.approx(expected, rel=1e-10)
+
+
+def test_proposition_7_bounds_the_exact_distance():
+    for distance in (0.001, 0.1, 3):
+        exact = math.erf(distance / 0.1 / 8**0.5)
+        assert exact <= bounds.gaussian_distance(distance, sigma=0.1)
+    assert bounds.gaussian_distance(1e-5, sigma=0.1) == pytest.approx(math.erf(1e-4 / 8**0.5))

@@ -27,6 +27,8 @@ from jaxteach.pytree import cast
 from jaxteach.sweeps.engine import WIDTHS
 from jaxteach.sweeps.summary import summarize
 from jaxteach.sweeps.sweep import sweep
+from jaxteach.systems.study import apprentice
+from jaxteach.systems.system import System
 from jaxteach.teachers.protocol import Teacher
 from jaxteach.validation.scenario import Scenario
 
@@ -68,6 +70,13 @@ def time_sweep(scenario: Scenario, teacher: Teacher, seeds: int, runs: int) -> F
         | {name: row[name] for name in kept}
         | {"episodes_a_second": row["episodes"] / figures["seconds"]}
     )
+
+
+def time_apprentice(system: System, seeds: int, runs: int) -> Figures:
+    """Time the apprentice, with its record of every iteration."""
+    figures, study = timed(lambda: apprentice(system, seeds=seeds, methods="apprentice"), runs)
+    row = study.summary().drop(columns="method").iloc[0]
+    return figures | {str(name): float(value) for name, value in row.items()}
 
 
 def time_solving(problem: Problem, runs: int) -> tuple[Figures, Any]:

@@ -5,9 +5,17 @@ from functools import partial
 from typing import Any
 
 from jaxteach.benchmarks import problems
-from jaxteach.benchmarks.timing import Figures, time_backups, time_lesson, time_solving, time_sweep
+from jaxteach.benchmarks.timing import (
+    Figures,
+    time_apprentice,
+    time_backups,
+    time_lesson,
+    time_solving,
+    time_sweep,
+)
 from jaxteach.learners.adaptive import styles
 from jaxteach.learners.regression import regression
+from jaxteach.systems.catalog import cliff
 from jaxteach.teachers.information_directed import InformationDirectedTeacher
 from jaxteach.validation.scenario import Scenario
 
@@ -30,6 +38,7 @@ WORKLOADS: dict[str, Callable[[int, int], Figures]] = {
     "styles": lambda runs, scale: time_sweep(
         styles(), InformationDirectedTeacher(), 5000 * scale, runs
     ),
+    "cliff": lambda runs, scale: time_apprentice(cliff(), 1000 * scale, runs),
     "lesson-step": lambda runs, _: time_lesson(styles(levels=500).problem, 100 * runs),
     "dense-solves": lambda runs, _: time_solving(problems.dense_batch(1000), runs)[0],
     "sparse-solve": lambda runs, _: time_solving(problems.sparse_problem(), runs)[0],

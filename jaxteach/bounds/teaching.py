@@ -1,7 +1,6 @@
-"""The formulas of Wang et al. Logarithms are natural unless stated.
+"""The formulas of Wang et al.
 
-They take numbers or NumPy arrays and compute in float64. The theorems are O(·) statements, so they
-are given with the constant 1: they are rates, not bounds.
+The theorems are O(·) statements, so they are given with the constant 1: they are rates, not bounds.
 """
 
 from typing import Any
@@ -11,20 +10,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxteach.errors import InputError
-
-__all__ = [
-    "confidence_radius",
-    "epiphany_rate",
-    "misspecified_rate",
-    "misspecified_value_bound",
-    "replan_count",
-    "undiscounted_rate",
-    "value_shift",
-]
-
-_BELOW_ONE = "delta", "discount"
-_MAY_BE_ZERO = "delta0", "epsilon", "scale"
+from jaxteach.bounds.checks import checked
 
 
 def confidence_radius(
@@ -57,7 +43,7 @@ def confidence_radius(
     given |= {"delta0": delta0, "delta": delta, "scale": scale}
     xp: Any = jnp if any(isinstance(value, Array) for value in given.values()) else np
     if xp is np:
-        _checked(**given)
+        checked(**given)
     t = xp.asarray(steps, xp.result_type(float, *map(xp.asarray, (value_bound, lam))))
     # In logarithms throughout, since t³C² overflows float32.
     growth = xp.logaddexp(0, xp.log(t / lam) + 2 * xp.log(value_bound))
@@ -76,7 +62,7 @@ def replan_count(
         >>> print(f"{jaxteach.bounds.replan_count(100, value_bound=10, size=2, lam=4):.4f}")
         27.2770
     """
-    t, c, d, penalty = _checked(steps=steps, value_bound=value_bound, size=size, lam=lam)
+    t, c, d, penalty = checked(steps=steps, value_bound=value_bound, size=size, lam=lam)
     return d * np.log2(1 + t * c**2 / penalty) + np.log2(1 + t / penalty)
 
 
@@ -89,9 +75,7 @@ def value_shift(epsilon: ArrayLike, *, discount: ArrayLike, greatest_cost: Array
         >>> print(f"{jaxteach.bounds.value_shift(0.01, discount=0.9, greatest_cost=1):.1f}")
         1.8
     """
-    distance, gamma, cost = _checked(
-        epsilon=epsilon, discount=discount, greatest_cost=greatest_cost
-    )
+    distance, gamma, cost = checked(epsilon=epsilon, discount=discount, greatest_cost=greatest_cost)
     return 2 * distance * gamma * cost / (1 - gamma) ** 2
 
 
@@ -105,7 +89,7 @@ def misspecified_value_bound(
         >>> print(f"{jaxteach.bounds.misspecified_value_bound(5, **settings):.1f}")
         6.8
     """
-    return _checked(max_cost=max_cost)[0] + value_shift(
+    return checked(max_cost=max_cost)[0] + value_shift(
         epsilon, discount=discount, greatest_cost=greatest_cost
     )
 
@@ -125,7 +109,7 @@ def undiscounted_rate(
         >>> print(f"{jaxteach.bounds.undiscounted_rate(30, **settings):.3g}")
         1.68e+05
     """
-    c, d, distance, risk, cheapest = _checked(
+    c, d, distance, risk, cheapest = checked(
         max_cost=max_cost, size=size, delta0=delta0, delta=delta, least_cost=least_cost
     )
     ratio = c * d / (risk * cheapest)
@@ -147,7 +131,7 @@ def epiphany_rate(
         >>> print(f"{jaxteach.bounds.epiphany_rate(10, **settings):.0f}")
         781
     """
-    c, d, distance, risk, gamma = _checked(
+    c, d, distance, risk, gamma = checked(
         max_cost=max_cost, size=size, delta0=delta0, delta=delta, discount=discount
     )
     steps = np.log(risk) / np.log(gamma)
@@ -174,7 +158,7 @@ def misspecified_rate(
         >>> print(f"{jaxteach.bounds.misspecified_rate(10, epsilon=0.1, **settings):.0f}")
         803
     """
-    c, distance, risk, gamma = _checked(
+    c, distance, risk, gamma = checked(
         value_bound=value_bound, epsilon=epsilon, delta=delta, discount=discount
     )
     linear = epiphany_rate(c, size=size, delta0=delta0, delta=delta, discount=discount)
@@ -184,16 +168,3 @@ def misspecified_rate(
 def _log(value: Any) -> Any:
     """The rates assume that their logarithms are positive."""
     return np.log(np.maximum(value, 1))
-
-
-def _checked(**given: Any) -> list[Any]:
-    arrays = [np.asarray(value, float) for value in given.values()]
-    for name, array in zip(given, arrays, strict=True):
-        high_enough = array >= 0 if name in _MAY_BE_ZERO else array > 0
-        if not np.all(high_enough & (array < (1 if name in _BELOW_ONE else np.inf))):
-            low = "at least 0" if name in _MAY_BE_ZERO else "above 0"
-            raise InputError(
-                f"{name} must be {low} and "
-                f"{'below 1' if name in _BELOW_ONE else 'finite'}, not {given[name]}"
-            )
-    return arrays

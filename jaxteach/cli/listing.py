@@ -8,20 +8,25 @@ from typing import Any
 from jaxteach.cli.common import AsJson, print_json
 from jaxteach.validation.teacher import options
 
+_USES = {"learners": "[problem] builtin", "teachers": "[[teacher]] kind", "systems": "apprentice"}
+
 
 def listing(as_json: AsJson = False) -> None:
-    """Show the built-in learners and teachers, with their options."""
+    """Show the built-in learners, teachers and systems, with their options."""
     from jaxteach.learners.catalog import BUILDERS, defaults
+    from jaxteach.learners.options import declared
     from jaxteach.sweeps.catalog import TEACHERS
+    from jaxteach.systems.catalog import SYSTEMS
 
     content = {
         "learners": {name: _entry(builder, defaults(name)) for name, builder in BUILDERS.items()},
         "teachers": {name: _entry(teacher, options(teacher)) for name, teacher in TEACHERS.items()},
+        "systems": {name: _entry(builder, declared(builder)) for name, builder in SYSTEMS.items()},
     }
     if as_json:
         print_json(content)
         return
-    for title, key in (("learners", "[problem] builtin"), ("teachers", "[[teacher]] kind")):
+    for title, key in _USES.items():
         print(f"{title.capitalize()}, for {key}:\n")
         for name, entry in content[title].items():
             settings = (

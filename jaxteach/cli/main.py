@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from jaxteach.cli import bench, demo, listing, plot, run, solve, teach
+from jaxteach.cli import apprentice, bench, demo, listing, plot, run, solve, teach
 from jaxteach.errors import ConvergenceError, InputError, TeachingWarning
 
 app = typer.Typer(
@@ -16,7 +16,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, run.run, solve.solve, teach.teach, plot.plot, bench.bench):
+for command in (
+    demo.demo,
+    run.run,
+    solve.solve,
+    teach.teach,
+    apprentice.apprentice,
+    plot.plot,
+    bench.bench,
+):
     app.command()(command)
 app.command("list")(listing.listing)
 

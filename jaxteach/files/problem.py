@@ -2,6 +2,7 @@
 
 import inspect
 import zipfile
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ FORMAT = 1
 JSON_LIMIT = 500 * 10**6
 ARCHIVE_LIMIT = 4 * 10**9
 
-_KEYS = [*(key for key in inspect.signature(make_problem).parameters if key != "layout"), "format"]
+_KEYS = [key for key in inspect.signature(make_problem).parameters if key != "layout"]
 _CONSTRAINTS = "A", "b", "A_eq", "b_eq"
 
 
@@ -31,10 +32,15 @@ def load_problem(path: PathLike) -> Problem:
         2
     """
     with located(path):
-        content = {key: value for key, value in _content(Path(path)).items() if value is not None}
-        check_format(content.pop("format", FORMAT), FORMAT)
-        known_keys(content, _KEYS)
-        return make_problem(**content)
+        return make_problem(**read_arguments(path, _KEYS, FORMAT))
+
+
+def read_arguments(path: PathLike, keys: Collection[str], newest: int) -> dict[str, Any]:
+    """Return what a JSON or `.npz` file holds, having checked its format and its keys."""
+    content = {key: value for key, value in _content(Path(path)).items() if value is not None}
+    check_format(content.pop("format", 1), newest)
+    known_keys(content, [*keys, "format"])
+    return content
 
 
 def _content(path: Path) -> dict[str, Any]:

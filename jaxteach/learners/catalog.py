@@ -1,18 +1,16 @@
 """The built-in learners by name."""
 
-import inspect
 from collections.abc import Callable
-from typing import Any, get_type_hints
+from typing import Any
 
-import msgspec
 import numpy as np
 
-from jaxteach.errors import InputError, located
+from jaxteach.errors import located
 from jaxteach.learners.adaptive import drill, prerequisites, styles
 from jaxteach.learners.gradient import gradient
 from jaxteach.learners.memory import memory
 from jaxteach.learners.misspecified import misspecified
-from jaxteach.learners.options import Chance
+from jaxteach.learners.options import Chance, converted, declared
 from jaxteach.learners.regression import regression
 from jaxteach.learners.signed import signed
 from jaxteach.learners.skills import skills
@@ -45,7 +43,7 @@ def builtin(name: str, /, **options: Any) -> Scenario:
         >>> scenario.problem.num_states, scenario.learner.theta
         (30, array([[0.8, 0.2]]))
     """
-    checked = {key: _converted(name, key, value) for key, value in options.items()}
+    checked = converted(name, _builder(name), options, discount=Chance)
     discount = checked.pop("discount", None)
     with located(name):
         scenario = _builder(name)(**checked)
@@ -56,8 +54,7 @@ def builtin(name: str, /, **options: Any) -> Scenario:
 
 def defaults(name: str) -> dict[str, Any]:
     """Return a builder's options with their defaults."""
-    parameters = inspect.signature(_builder(name)).parameters
-    return {key: parameter.default for key, parameter in parameters.items()} | {"discount": 1.0}
+    return declared(_builder(name)) | {"discount": 1.0}
 
 
 def is_single_value(name: str, key: str, value: Any) -> bool:
@@ -70,13 +67,3 @@ def is_single_value(name: str, key: str, value: Any) -> bool:
 
 def _builder(name: str) -> Callable[..., Scenario]:
     return BUILDERS[values.choice("built-in problem", name, BUILDERS)]
-
-
-def _converted(name: str, key: str, value: Any) -> Any:
-    values.choice(f"option of {name}", key, defaults(name))
-    hints = {"discount": Chance} | get_type_hints(_builder(name), include_extras=True)
-    value = value.tolist() if hasattr(value, "tolist") else value
-    try:
-        return msgspec.convert(value, hints[key], strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{name}: {key} = {values.shown(value)}: {error}") from None

@@ -7,15 +7,13 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxteach.errors import InputError
 from jaxteach.planning.bellman import Solution
 from jaxteach.problem import Learner, Problem
 from jaxteach.pytree import T, cast
 from jaxteach.solving.kernel import kernel_matrix
 from jaxteach.solving.solvers import first_decision, optimise, policy_cost
-from jaxteach.validation import values
 from jaxteach.validation.learner import make_learner
-from jaxteach.validation.rows import SUM_TOLERANCE
+from jaxteach.validation.policy import probabilities
 from jaxteach.validation.values import Floats
 
 
@@ -59,31 +57,10 @@ def evaluate(
         >>> jaxteach.evaluate(problem, [1, 1, 0], [0.8, 0.2]).round(3)
         array([7.692, 3.846, 0.   ])
     """
-    weights = _probabilities(problem, policy)
+    weights = probabilities(problem, policy)
     return _for_each(
         lambda problem, matrix: policy_cost(problem, matrix, weights), problem, learner
     )
-
-
-def _probabilities(problem: Problem, given: ArrayLike) -> Floats:
-    policy = values.finite("policy", given)
-    if policy.shape == problem.goal.shape:
-        if (bad := values.first(~np.isin(policy, np.arange(problem.num_actions)))) is not None:
-            raise InputError(f"policy: state {bad[0]}: {policy[bad]:g} is not an action")
-        return np.take(np.eye(problem.num_actions), policy.astype(int), axis=0)
-    if policy.shape != problem.cost.shape:
-        shapes = problem.goal.shape, problem.cost.shape, policy.shape
-        raise InputError(
-            "policy must have the shape {} or {}, not {}".format(*map(values.brackets, shapes))
-        )
-    sums = policy.sum(axis=1)
-    if (
-        bad := values.first((policy < 0).any(axis=1) | (np.abs(sums - 1) > SUM_TOLERANCE))
-    ) is not None:
-        raise InputError(
-            f"policy: state {bad[0]}: {values.shown(policy[bad])} are not probabilities"
-        )
-    return np.asarray(policy / sums[:, None])
 
 
 def _for_each(solver: Callable[[Problem, Any], T], problem: Problem, learner: Any) -> T:

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
+from jaxteach.intervals import mean_interval
 from jaxteach.simulation.outcome import Status
 from jaxteach.validation import values
 
@@ -172,9 +172,4 @@ def _estimate(
         units = (
             instances[0] if len(instances) == 1 else np.array([[part.mean() for part in instances]])
         )
-        mean, (strata, count) = float(units.mean()), units.shape
-    if count < 2 or not np.isfinite(mean):
-        return mean, np.nan, np.nan, np.nan
-    error = float(np.sqrt(units.var(axis=1, ddof=1).sum() / count) / strata)
-    reach = error * float(stdtrit(strata * (count - 1), (1 + level) / 2))
-    return mean, error, mean - reach, mean + reach
+    return mean_interval(units, level)

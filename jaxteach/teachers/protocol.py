@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxteach.numerics import contract, uniforms
+from jaxteach.numerics import inverse_cdf, uniforms
 from jaxteach.planning.bellman import Solution
 from jaxteach.problem import Learner, Problem
 from jaxteach.pytree import PyTree
@@ -116,14 +116,7 @@ class WhiteBoxTeacher(Teacher):
 
 def choose(key: Array, candidates: Array) -> Array:
     """Pick one of the `candidates`, `[A]` booleans or weights, from a single float32 draw."""
-    marks = candidates.astype(jnp.float32)
-    # Over a short row, XLA's running sum is ten times slower than a triangular product.
-    ranks = (
-        contract(marks, jnp.tri(len(marks), dtype=marks.dtype).T)
-        if len(marks) <= 128
-        else jnp.cumsum(marks)
-    )
-    return jnp.sum(ranks <= uniforms(key)[0] * ranks[-1], dtype=jnp.int32)
+    return inverse_cdf(candidates, uniforms(key)[0])
 
 
 def prior_center(problem: Problem, theta0: ArrayLike | Sequence[float] | None) -> Array:

@@ -69,6 +69,12 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
     raise InputError(f"unknown {name} {shown(value)}{hint}{listing}")
 
 
+def float_type(value: Any) -> str:
+    """Return `"float32"` or `"float64"`, given by name or as a type."""
+    name = value if isinstance(value, str) else getattr(value, "__name__", str(value))
+    return choice("dtype", name, ("float32", "float64"))
+
+
 def known_keys(given: Iterable[str], valid: Collection[str], name: str = "key") -> None:
     """Refuse any key that is not `valid`."""
     for key in given:

@@ -1,0 +1,1 @@
+"""Abbeel and Ng: learning to control a system from demonstrations, without exploring."""

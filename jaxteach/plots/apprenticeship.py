@@ -1,0 +1,52 @@
+"""Plots of what `apprentice` returns. Intervals cover 95%."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
+
+from jaxteach.intervals import mean_interval
+from jaxteach.plots.style import series, styled
+from jaxteach.systems.results import Apprenticeship
+
+
+def utility_by_iteration(study: Apprenticeship, ax: Axes | None = None) -> Axes:
+    """Draw the mean true utility of each method's plans, beside the demonstrator's.
+
+    Example:
+        >>> study = jaxteach.apprentice(jaxteach.builtin_system("cliff"), methods="apprentice")
+        >>> ax = jaxteach.plots.utility_by_iteration(study)
+    """
+    ax = _curves(study, "utility", styled(ax, ylabel="true utility, with 95% interval"))
+    ax.axhline(study.demonstrator_utility, color="black", linestyle="--", label="demonstrator")
+    ax.legend(frameon=False)
+    return ax
+
+
+def crashes_by_iteration(study: Apprenticeship, ax: Axes | None = None) -> Axes:
+    """Draw the mean number of crashes in each method's own trials so far.
+
+    Example:
+        >>> study = jaxteach.apprentice(jaxteach.builtin_system("cliff"), methods="apprentice")
+        >>> ax = jaxteach.plots.crashes_by_iteration(study)
+    """
+    ax = _curves(study, "crashes", styled(ax, ylabel="crashes so far, with 95% interval"))
+    ax.legend(frameon=False)
+    return ax
+
+
+def _curves(study: Apprenticeship, name: str, ax: Axes) -> Axes:
+    steps = study.runs["iteration"].values
+    for index, method in enumerate(study.runs["algorithm"].values):
+        runs = study.runs.sel(algorithm=method)
+        mean, _, low, high = np.transpose([mean_interval(row[None]) for row in runs[name].values.T])
+        failed = int((~runs["converged"]).sum())
+        series(
+            ax, index, method + f" ({failed:,} unconverged)" * (failed > 0), steps, mean, low, high
+        )
+    ax.set_xlabel("iteration")
+    if len(steps) > 40:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter(ScalarFormatter())
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return ax

@@ -1,0 +1,1 @@
+"""Systems for apprenticeship learning: building them, and running the methods on them."""

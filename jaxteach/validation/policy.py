@@ -1,0 +1,32 @@
+"""Checks on a stationary policy."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jaxteach.errors import InputError
+from jaxteach.problem import Problem
+from jaxteach.validation import values
+from jaxteach.validation.rows import SUM_TOLERANCE
+from jaxteach.validation.values import Floats
+
+
+def probabilities(problem: Problem, given: ArrayLike) -> Floats:
+    """Return `[S, A]` probabilities, from those or from an action for each state."""
+    policy = values.finite("policy", given)
+    if policy.shape == problem.goal.shape:
+        if (bad := values.first(~np.isin(policy, np.arange(problem.num_actions)))) is not None:
+            raise InputError(f"policy: state {bad[0]}: {policy[bad]:g} is not an action")
+        return np.take(np.eye(problem.num_actions), policy.astype(int), axis=0)
+    if policy.shape != problem.cost.shape:
+        shapes = problem.goal.shape, problem.cost.shape, policy.shape
+        raise InputError(
+            "policy must have the shape {} or {}, not {}".format(*map(values.brackets, shapes))
+        )
+    sums = policy.sum(axis=1)
+    if (
+        bad := values.first((policy < 0).any(axis=1) | (np.abs(sums - 1) > SUM_TOLERANCE))
+    ) is not None:
+        raise InputError(
+            f"policy: state {bad[0]}: {values.shown(policy[bad])} are not probabilities"
+        )
+    return np.asarray(policy / sums[:, None])
