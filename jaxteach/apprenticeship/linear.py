@@ -6,10 +6,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.scipy.linalg import solve_triangular
 
 from jaxteach.apprenticeship.dynamics import Dynamics, Trials
 from jaxteach.apprenticeship.feedback import Feedback
+from jaxteach.linalg import solve_upper, triangle
 from jaxteach.numerics import contract, epsilon
 from jaxteach.pytree import PyTree, static
 
@@ -135,15 +135,15 @@ def ridge(root: Array, size: int, kappa: Array | float) -> tuple[Array, Array, A
     products, and whether the regression was well posed. If not, the coefficients are 0.
     """
     penalty = jnp.eye(size, len(root), dtype=root.dtype) / kappa
-    whole = jnp.linalg.qr(jnp.concatenate([root, penalty]), mode="r")
+    whole = triangle(jnp.concatenate([root, penalty]))
     left, right = whole[:size, :size], whole[:size, size:]
     # A pivot is what the earlier columns leave of its own; at rounding's level, it is noise.
     lengths = jnp.linalg.norm(left, axis=0)
     sound = jnp.all(jnp.abs(jnp.diagonal(left)) > 100 * epsilon(root.dtype) * lengths)
-    coefficients = jnp.where(sound, solve_triangular(left, right), 0)
+    coefficients = jnp.where(sound, solve_upper(left, right), 0)
     return coefficients, root[:, size:] - contract(root[:, :size], coefficients), sound
 
 
 def _with_rows(root: Array, rows: Array, kept: Array) -> Array:
     rows = jnp.where(kept[..., None], rows, 0).reshape(-1, len(root))
-    return jnp.linalg.qr(jnp.concatenate([root, rows]), mode="r")
+    return triangle(jnp.concatenate([root, rows]))

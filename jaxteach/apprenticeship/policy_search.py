@@ -11,6 +11,7 @@ from jax import Array, lax
 from jaxteach.apprenticeship.dynamics import Plan, Planner
 from jaxteach.apprenticeship.feedback import Feedback, Weights
 from jaxteach.apprenticeship.linear import LinearDynamics, Regression, ridge
+from jaxteach.linalg import triangle
 from jaxteach.numerics import contract
 from jaxteach.pytree import select, static
 
@@ -41,7 +42,7 @@ class PolicySearch(Planner):
         model = dynamics.replace(matrix=coefficients.T)
         if self.estimate_noise:
             freedom = jnp.maximum(statistics.count - size, 1).astype(residuals.dtype)
-            model = model.replace(noise=jnp.linalg.qr(residuals, mode="r").T / jnp.sqrt(freedom))
+            model = model.replace(noise=triangle(residuals).T / jnp.sqrt(freedom))
         return model, sound
 
     def plan(self, key: Array, dynamics: LinearDynamics, statistics: Regression) -> Plan:

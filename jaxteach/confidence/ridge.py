@@ -8,9 +8,9 @@ from typing import Self
 
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.scipy.linalg import solve_triangular
 
 from jaxteach.feasible.interface import FeasibleSet
+from jaxteach.linalg import cholesky, solve_upper
 from jaxteach.numerics import contract, epsilon
 from jaxteach.pytree import PyTree
 
@@ -39,11 +39,11 @@ class Ridge(PyTree):
         """Return the statistics whose θ̂ is `center` and whose Σ is `precision`."""
         basis = jnp.asarray(feasible.basis(), center.dtype)
         rotated = contract(basis, contract(precision, basis), (0, 0))
-        factor = jnp.linalg.cholesky(rotated, upper=True)
+        factor = cholesky(rotated)
         # Rounding can leave a nearly singular Σ indefinite.
         jitter = len(center) * epsilon(center.dtype) * jnp.max(jnp.diag(rotated))
         mended = rotated + jitter * jnp.eye(len(center), dtype=center.dtype)
-        factor = jnp.where(jnp.isnan(factor).any(), jnp.linalg.cholesky(mended, upper=True), factor)
+        factor = jnp.where(jnp.isnan(factor).any(), cholesky(mended), factor)
         offset = feasible.coordinates(center - jnp.asarray(feasible.base_point(), center.dtype))
         offset = offset.at[: feasible.dimension].set(0)
         return cls(center - contract(basis, offset), factor, contract(factor, offset))
@@ -87,7 +87,7 @@ class Ridge(PyTree):
         they lie at squared distance ‖u‖² + ‖target[count:]‖² from θ̂.
         """
         basis = jnp.asarray(feasible.basis(), self.factor.dtype)[:, :count]
-        root = solve_triangular(self.factor[:count, :count], basis.T, trans="T").T
+        root = solve_upper(self.factor[:count, :count], basis.T, transposed=True).T
         return self.origin + contract(root, self.target[:count]), root
 
     def estimate(self, feasible: FeasibleSet) -> Array:

@@ -7,7 +7,6 @@ from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import DTypeLike
 
 from jaxteach.numerics import contract
 from jaxteach.pytree import PyTree
@@ -65,8 +64,4 @@ class FeasibleSet(PyTree):
 
     def project(self, points: Array) -> Array:
         """Return the nearest points of B, `[d, ...]`, in the Euclidean norm."""
-        raise NotImplementedError
-
-    def sample(self, key: Array, count: int, dtype: DTypeLike) -> Array:
-        """Draw points of B, `[count, d]`."""
         raise NotImplementedError

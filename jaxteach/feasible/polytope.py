@@ -4,15 +4,12 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
-from jax.typing import DTypeLike
+from jax import Array
 
 from jaxteach.feasible.interface import FeasibleSet
 from jaxteach.feasible.path import nearest_face
 from jaxteach.numerics import contract
 from jaxteach.pytree import static
-
-_STEPS_PER_DIMENSION = 20
 
 
 class Polytope(FeasibleSet):
@@ -85,22 +82,3 @@ class Polytope(FeasibleSet):
 
         ends = self.slack(points.reshape(len(points), -1).T)
         return jax.vmap(nearest, out_axes=1)(ends).reshape(points.shape)
-
-    def sample(self, key: Array, count: int, dtype: DTypeLike) -> Array:
-        """Hit and run, along chords parallel to the lines from the middle to the vertices."""
-        base = jnp.asarray(self.base_point(), dtype)
-        spokes = jnp.asarray(self.corners, dtype) - base[None]
-
-        def move(points: Array, key: Array) -> tuple[Array, None]:
-            which, where = jax.random.uniform(key, (2, count, 1), jnp.float32)
-            directions = spokes[(which[:, 0] * len(spokes)).astype(jnp.int32)]
-            rates = contract(directions, jnp.asarray(self.normals, dtype), (1, 1))
-            reach = -jnp.maximum(self.slack(points), 0) / jnp.where(rates != 0, rates, 1)
-            low = jnp.max(jnp.where(rates > 0, reach, -jnp.inf), axis=1, keepdims=True)
-            high = jnp.min(jnp.where(rates < 0, reach, jnp.inf), axis=1, keepdims=True)
-            return points + (low + where.astype(dtype) * (high - low)) * directions, None
-
-        points = jnp.tile(base[None], (count, 1))
-        if self.rank == 0:
-            return points
-        return lax.scan(move, points, jax.random.split(key, _STEPS_PER_DIMENSION * self.rank))[0]

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import DTypeLike
 
 from jaxteach.feasible.interface import FeasibleSet
 from jaxteach.pytree import static
@@ -52,8 +50,3 @@ class Simplex(FeasibleSet):
         kept = (points[:, None] >= points[None]).astype(points.dtype)
         proposals = (jnp.sum(kept * points[:, None], axis=0) - 1) / jnp.sum(kept, axis=0)
         return jnp.maximum(points - jnp.max(proposals, axis=0, keepdims=True), 0)
-
-    def sample(self, key: Array, count: int, dtype: DTypeLike) -> Array:
-        # float32 draws, so that both precisions see the same points.
-        draws = jax.random.exponential(key, (count, self.size), jnp.float32).astype(dtype)
-        return draws / jnp.sum(draws, axis=1, keepdims=True)

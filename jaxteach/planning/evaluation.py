@@ -1,5 +1,7 @@
 """The exact cost of a fixed policy."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 import jax
@@ -7,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.sparse.linalg import bicgstab
 
+from jaxteach import linalg
 from jaxteach.features import Features, SparseFeatures, gather
 from jaxteach.numerics import epsilon, rounding
 from jaxteach.planning.reachability import must_arrive
@@ -15,6 +18,8 @@ from jaxteach.pytree import PyTree
 
 _FIRST_SWEEPS = 16
 _MOST_ROUNDS = 16  # each doubles the sweeps, to about a million in all
+
+_Linear = Callable[[Array], Array]
 
 
 class Evaluation(PyTree):
@@ -32,7 +37,7 @@ class Evaluation(PyTree):
     def of(cls, values: Array, live: Array, solved: Array) -> Self:
         """Wrap a linear solver's answer. A value well below 0 betrays a singular system."""
         sound = jnp.all(jnp.isfinite(values) & (values >= -1e-3 * jnp.max(jnp.abs(values))))
-        return cls(jnp.where(live, jnp.maximum(values, 0), 0), solved & sound)
+        return cls(jnp.where(live & ~(values < 0), values, 0), solved & sound)
 
 
 def evaluate_policy(problem: Problem, learner: Learner, policy: Array) -> Evaluation:
@@ -76,26 +81,34 @@ def accumulate(
 
     The chain must leave the live states sooner or later, or the discount be below 1.
     """
-    if isinstance(chain, SparseFeatures):
-        return _iterate(chain, cost, discount, live, guess)
-    moves, cost = _without_self_loops(chain, jnp.arange(len(cost))[None], cost, discount, live)
-    values = jnp.linalg.solve(jnp.eye(len(cost), dtype=cost.dtype) - moves, cost)
-    return Evaluation.of(values, live, jnp.bool_(True))
-
-
-def _iterate(
-    chain: SparseFeatures, cost: Array, discount: Array, live: Array, guess: Array
-) -> Evaluation:
-    """Alternate BiCGSTAB, which is fast but can break down, with Jacobi sweeps, which cannot."""
-    successors = chain.successors[:, 0]
+    sparse = isinstance(chain, SparseFeatures)
+    successors = getattr(chain, "successors", jnp.arange(len(cost), dtype=jnp.int32)[None, None])[
+        :, 0
+    ]
     moves, cost = _without_self_loops(chain, successors, cost, discount, live)
-    precision = epsilon(cost.dtype) ** 0.6
 
-    def onward(values: Array) -> Array:
-        return jnp.sum(moves * gather(values, successors), axis=1)
+    def system(values: Array) -> Array:
+        return values - jnp.sum(moves * gather(values, successors), axis=1)
+
+    def solve(apply: _Linear, right: Array, transposed: bool = False) -> Array:
+        if sparse:
+            return _iterate(apply, right, jnp.where(live, guess, 0))
+        matrix = jnp.eye(len(right), dtype=right.dtype) - (moves.T if transposed else moves)
+        return linalg.solve(matrix, right)
+
+    # Derivatives are then one more solve, however many iterations this one took.
+    values = lax.custom_linear_solve(system, cost, solve, partial(solve, transposed=True))
+    # Fused otherwise than in the solver's own test, this residual may round a little differently.
+    solved = _settled(cost - system(values), 2 * values) if sparse else jnp.bool_(True)
+    return Evaluation.of(values, live, solved)
+
+
+def _iterate(system: _Linear, right: Array, guess: Array) -> Array:
+    """Alternate BiCGSTAB, which is fast but can break down, with Jacobi sweeps, which cannot."""
+    precision = epsilon(right.dtype) ** 0.6
 
     def residual(values: Array) -> Array:
-        return cost + onward(values) - values
+        return right - system(values)
 
     def worst(values: Array) -> Array:
         return jnp.max(jnp.abs(residual(values)))
@@ -103,16 +116,19 @@ def _iterate(
     def refine(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         values, _, rounds = carry
         sweeps = _FIRST_SWEEPS << rounds
-        step, _ = bicgstab(lambda v: v - onward(v), residual(values), tol=precision, maxiter=sweeps)
+        step, _ = bicgstab(system, residual(values), tol=precision, maxiter=sweeps)
         # A breakdown gives NaN, which XLA's maximum may skip.
         better = jnp.isfinite(step).all() & (worst(values + step) < worst(values))
         values = jnp.where(better, values + step, values)
-        values = lax.fori_loop(0, sweeps, lambda _, v: cost + onward(v), values)
-        return values, worst(values) <= jnp.max(rounding(values)), rounds + 1
+        values = lax.fori_loop(0, sweeps, lambda _, v: v + residual(v), values)
+        return values, _settled(residual(values), values), rounds + 1
 
-    first = jnp.where(live, guess, 0), jnp.bool_(False), jnp.int32(0)
-    values, done, _ = lax.while_loop(lambda c: ~c[1] & (c[2] < _MOST_ROUNDS), refine, first)
-    return Evaluation.of(values, live, done)
+    first = guess, jnp.bool_(False), jnp.int32(0)
+    return lax.while_loop(lambda c: ~c[1] & (c[2] < _MOST_ROUNDS), refine, first)[0]
+
+
+def _settled(residual: Array, values: Array) -> Array:
+    return jnp.max(jnp.abs(residual)) <= jnp.max(rounding(values))
 
 
 def _without_self_loops(

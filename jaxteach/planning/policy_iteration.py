@@ -1,7 +1,5 @@
 """Policy iteration: the exact solver."""
 
-from functools import partial
-
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
@@ -9,6 +7,7 @@ from jax import Array, lax
 from jaxteach.numerics import epsilon
 from jaxteach.planning.bellman import Solution, backup, best_actions, greedy, price_free_actions
 from jaxteach.planning.evaluation import accumulate
+from jaxteach.planning.implicit import differentiable
 from jaxteach.planning.reachability import make_proper, sure_states
 from jaxteach.problem import Learner, Problem
 from jaxteach.pytree import PyTree
@@ -43,8 +42,9 @@ def policy_iteration(
     return solution
 
 
-@partial(jax.jit, static_argnums=2)
-def _policy_iteration(problem: Problem, learner: Learner, cap: int) -> Solution:
+@jax.jit
+@differentiable
+def _policy_iteration(problem: Problem, learner: Learner, cap: Array) -> Solution:
     kernel = learner.kernel
     sure, safe, proper = sure_states(problem, kernel)
     live = sure & ~problem.goal

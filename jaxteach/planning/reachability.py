@@ -84,4 +84,4 @@ def _leads_to(chain: Features, targets: Array) -> Array:
 
 
 def _chance(kernel: Features, states: Array) -> Array:
-    return kernel.expect(states.astype(kernel.components.dtype))[0]
+    return lax.stop_gradient(kernel.expect(states.astype(kernel.components.dtype))[0])

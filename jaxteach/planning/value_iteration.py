@@ -9,6 +9,7 @@ from jax import Array, lax
 from jaxteach.features import Features, SparseFeatures
 from jaxteach.numerics import epsilon, rounding
 from jaxteach.planning.bellman import Solution, backup, greedy, price_free_actions
+from jaxteach.planning.implicit import differentiable
 from jaxteach.planning.reachability import approach, make_proper, sure_states
 from jaxteach.planning.scaling import CostRange
 from jaxteach.problem import Learner, Problem
@@ -48,6 +49,7 @@ def value_iteration(
 
 
 @jax.jit
+@differentiable
 def _value_iteration(problem: Problem, learner: Learner, tolerance: Array, cap: Array) -> Solution:
     tolerance = jnp.asarray(tolerance, problem.dtype)
     kernel, discounted = learner.kernel, problem.discount < 1

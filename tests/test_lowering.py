@@ -1,4 +1,4 @@
-"""What can be checked about a GPU without one."""
+"""What can be checked on the lowered programs, and so about a GPU without one."""
 
 import re
 
@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 
 import jaxteach
+from jaxteach.apprenticeship import loop
+from jaxteach.apprenticeship.discrete import TablePlanner
+from jaxteach.apprenticeship.policy_search import PolicySearch
 from jaxteach.stopwatch import Stopwatch
 from jaxteach.sweeps import classrooms, engine
 from jaxteach.sweeps.catalog import TEACHERS
@@ -30,8 +33,13 @@ def assert_fit_for_cuda(jitted, *arguments):
     return len(contractions)
 
 
+def assert_no_batched_lapack(jitted, *arguments):
+    text = jitted.trace(*arguments).lower(lowering_platforms=("cpu",)).as_text()
+    assert not re.search(r"@lapack.* : \(tensor<\d+x\d+x\d+x", text)
+
+
 @pytest.mark.parametrize(("problem", "teacher"), CASES, ids=[teacher.kind for _, teacher in CASES])
-def test_the_simulator_lowers_for_cuda_with_full_precision(problem, teacher):
+def test_the_simulator_lowers_for_cuda_and_cannot_deadlock_a_cpu(problem, teacher):
     scenario = jaxteach.make_scenario(problem, problem.feasible.base_point(), rules={"any": Rule()})
     school = classrooms.School(
         scenario, jaxteach.solve(problem, scenario.learner), Run(), 0, Stopwatch()
@@ -44,12 +52,27 @@ def test_the_simulator_lowers_for_cuda_with_full_precision(problem, teacher):
     )
     assert shape.lanes >= 16 * engine.pool_shape(classroom, "cpu", 1, 0).lanes
     assert_fit_for_cuda(classrooms._prepare, *school.arguments(teacher))
-    count = assert_fit_for_cuda(
-        engine.programs(mesh, shape)[1], *engine.advance_arguments(mesh, shape, classroom)
-    )
+    advance = engine.programs(mesh, shape)[1]
+    arguments = engine.advance_arguments(mesh, shape, classroom)
+    count = assert_fit_for_cuda(advance, *arguments)
     assert count > 0 or teacher.kind != "optimistic"
+    assert_no_batched_lapack(advance, *arguments)
 
 
-def test_the_check_catches_a_default_contraction():
+def test_the_apprentice_lowers_likewise():
+    for name, planner in (
+        ("cliff", TablePlanner("failure")),
+        ("plant", PolicySearch(1.0, True, 9)),
+    ):
+        system = jaxteach.builtin_system(name)
+        shared = system.dynamics, loop.Apprentice(3, planner, system.demonstrator, 1.0, None, 5, 5)
+        program, keys = jax.jit(jax.vmap(loop.run, (None, 0))), jax.random.split(jax.random.key(0))
+        assert assert_fit_for_cuda(program, shared, keys) > 0
+        assert_no_batched_lapack(program, shared, keys)
+
+
+def test_the_checks_catch_a_default_contraction_and_a_batched_solve():
     with pytest.raises(AssertionError):
         assert_fit_for_cuda(jax.jit(lambda matrix: matrix @ matrix), np.eye(3))
+    with pytest.raises(AssertionError):
+        assert_no_batched_lapack(jax.jit(jax.numpy.linalg.inv), np.ones((4, 3, 3)))
