@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import jax
+import numpy as np
 import pytest
 
 import jaxteach
@@ -37,6 +38,7 @@ def _example_names(request, doctest_namespace):
     doctest_namespace.update(
         jax=jax,
         jnp=jax.numpy,
+        np=np,
         jaxteach=jaxteach,
         problem=problem,
         learner=jaxteach.make_learner(problem, [0.8, 0.2]),

@@ -10,12 +10,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import jaxteach
-from bench import baselines
+from bench import baselines, simulated_logs
 from jaxteach.benchmarks import problems
 from jaxteach.benchmarks.timing import TOLERANCE, time_apprentice, time_solving, time_sweep
 from jaxteach.benchmarks.workloads import WORKLOADS
@@ -108,13 +109,12 @@ def command(*arguments, folder):
     ran = subprocess.run(
         line, cwd=folder, env=environment, capture_output=True, text=True, check=True
     )
-    seconds = json.loads(ran.stdout)["seconds"]
+    seconds = json.loads(ran.stdout).get("seconds", {})
     megabytes = int(ran.stderr.split("VmHWM:")[1].split()[0]) / 1000
     return {
         "seconds": time.perf_counter() - began,
-        "run_seconds": seconds["run"],
         "megabytes": megabytes,
-    }
+    } | ({"run_seconds": seconds["run"]} if seconds else {})
 
 
 # A child's `ru_maxrss` starts from its parent's, so the child reads its own peak. Linux only.
@@ -143,8 +143,28 @@ def commands(_):
         yield "a million over 100,000", {name: runs[1][name] / runs[0][name] for name in runs[0]}
 
 
+def logs(_):
+    """`jaxteach fit` from start to exit, choosing K itself, on simulated logs."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, build, *options in (
+            ("answers in 10 skills", partial(simulated_logs.answers, skills=10)),
+            ("answers in 1,000 skills", partial(simulated_logs.answers, skills=1000)),
+            ("transitions", simulated_logs.transitions),
+            ("known features", simulated_logs.transitions, "--problem", "styles.npz"),
+        ):
+            simulated_logs.save_styles(Path(folder, "styles.npz"))
+            runs = []
+            for rows in (10**5, 10**6):
+                build(rows).to_csv(Path(folder, "log.csv"), index=False)
+                runs.append(
+                    command("fit", "log.csv", "--out", "model.json", *options, folder=folder)
+                )
+            ratio = runs[1]["seconds"] / runs[0]["seconds"]
+            yield f"a million rows, {name}", runs[1] | {"times_100,000": ratio}
+
+
 SECTIONS = {
-    section.__name__: section for section in (paper, solving, apprenticeship, alone, commands)
+    section.__name__: section for section in (paper, solving, apprenticeship, alone, commands, logs)
 }
 
 

@@ -33,15 +33,21 @@ from jaxteach.validation.scenario import Scenario, make_scenario
 # These need host libraries, so they load on first use.
 _LAZY = {
     "Apprenticeship": "systems.results",
+    "Comparison": "models.verdict",
     "Lesson": "live.lesson",
+    "Model": "models.model",
     "System": "systems.system",
     "apprentice": "systems.study",
     "builtin": "learners.catalog",
     "builtin_system": "systems.catalog",
     "closest_linear_model": "solving.closest",
+    "compare": "models.compare",
     "evaluate": "solving.exact",
+    "fit": "models.fit",
+    "load_model": "models.model",
     "load_results": "files.results",
     "load_system": "systems.discrete",
+    "log_likelihood": "fitting.theta",
     "make_discrete_system": "systems.discrete",
     "make_linear_system": "systems.linear",
     "paired_differences": "sweeps.summary",
@@ -50,13 +56,22 @@ _LAZY = {
     "solve": "solving.exact",
     "summarize": "sweeps.summary",
     "sweep": "sweeps.sweep",
+    "trace_knowledge": "models.tracing",
+    "transition_log": "logs.simulated",
 }
 
 if TYPE_CHECKING:
     from jaxteach import plots
     from jaxteach.files.results import load_results
+    from jaxteach.fitting.theta import log_likelihood
     from jaxteach.learners.catalog import builtin
     from jaxteach.live.lesson import Lesson
+    from jaxteach.logs.simulated import transition_log
+    from jaxteach.models.compare import compare
+    from jaxteach.models.fit import fit
+    from jaxteach.models.model import Model, load_model
+    from jaxteach.models.tracing import trace_knowledge
+    from jaxteach.models.verdict import Comparison
     from jaxteach.solving.closest import closest_linear_model
     from jaxteach.solving.exact import evaluate, solve
     from jaxteach.sweeps.experiment_file import run_experiment
@@ -84,11 +99,13 @@ __all__ = [
     "Apprenticeship",
     "CertaintyEquivalentTeacher",
     "ClassicalTeacher",
+    "Comparison",
     "ConvergenceError",
     "InformationDirectedTeacher",
     "InputError",
     "Learner",
     "Lesson",
+    "Model",
     "OptimalTeacher",
     "OptimisticTeacher",
     "PlanInfo",
@@ -109,11 +126,15 @@ __all__ = [
     "builtin",
     "builtin_system",
     "closest_linear_model",
+    "compare",
     "evaluate",
     "evaluate_policy",
+    "fit",
+    "load_model",
     "load_problem",
     "load_results",
     "load_system",
+    "log_likelihood",
     "make_discrete_system",
     "make_learner",
     "make_linear_system",
@@ -129,6 +150,8 @@ __all__ = [
     "static",
     "summarize",
     "sweep",
+    "trace_knowledge",
+    "transition_log",
     "use_all_cores",
     "value_iteration",
 ]

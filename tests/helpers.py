@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 
 import jaxteach
@@ -100,3 +101,22 @@ def assert_mean(row, exact, adjusted=True):
 
 def rows(results):
     return list(jaxteach.summarize(results).itertuples())
+
+
+def simulated_log(problem, thetas, seed=0, steps=1000):
+    """One episode from state 0 for each θ, under random instructions, in plain NumPy."""
+    random, components, parts = np.random.default_rng(seed), dense_components(problem), []
+    who, state = np.arange(len(thetas)), np.zeros(len(thetas), int)
+    while len(who) and len(parts) < steps:
+        action = random.integers(problem.num_actions, size=len(who))
+        chances = np.einsum("dns,nd->ns", components[:, state, action], thetas[who])
+        landing = np.argmax(chances.cumsum(axis=1) > random.random((len(who), 1)), axis=1)
+        landing[random.random(len(who)) > problem.discount] = problem.goal.argmax()
+        parts.append([who, state, action, landing])
+        who, state = who[~problem.goal[landing]], landing[~problem.goal[landing]]
+    return pd.DataFrame(np.hstack(parts).T, columns=["learner", "state", "action", "next_state"])
+
+
+def forget_se():
+    columns = {"learner": "user_id", "skill": "sequence_id", "order": "log_id"}
+    return {"log": shared_file("data/forget_se.csv"), "columns": columns}

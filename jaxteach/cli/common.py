@@ -26,7 +26,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and 
 Devices = Annotated[
     int | None, typer.Option(help="How many devices to use; by default every core or GPU.")
 ]
-Theta = Annotated[str | None, typer.Option(help="θ, as in 0.8,0.2.")]
+Theta = Annotated[
+    str | None, typer.Option(help="θ, as in 0.8,0.2; for a model, by default its θ0.")
+]
 
 
 def start_jax(devices: int | None = None, *, cache: bool = True) -> None:

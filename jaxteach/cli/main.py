@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from jaxteach.cli import apprentice, bench, demo, listing, plot, run, solve, teach
+from jaxteach.cli import apprentice, bench, compare, demo, fit, listing, plot, run, solve, teach
 from jaxteach.errors import ConvergenceError, InputError, TeachingWarning
 
 app = typer.Typer(
@@ -16,16 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    demo.demo,
-    run.run,
-    solve.solve,
-    teach.teach,
-    apprentice.apprentice,
-    plot.plot,
-    bench.bench,
-):
-    app.command()(command)
+for module in (demo, run, solve, teach, fit, compare, apprentice, plot, bench):
+    app.command()(getattr(module, module.__name__.rpartition(".")[2]))
 app.command("list")(listing.listing)
 
 

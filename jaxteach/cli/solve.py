@@ -14,13 +14,16 @@ _MOST_ROWS = 200
 
 def solve(
     problem_file: Annotated[
-        Path, typer.Argument(metavar="PROBLEM", help="A JSON or .npz problem file.")
+        Path, typer.Argument(metavar="PROBLEM", help="A problem file or a model.")
     ],
     theta: Theta = None,
     as_json: AsJson = False,
 ) -> None:
     """Solve a problem exactly, for a known learner."""
-    problem, weights = jaxteach.load_problem(problem_file), numbers("--theta", theta)
+    from jaxteach.files.model import read_model
+
+    problem, fit = read_model(problem_file)
+    weights = fit.theta0 if fit and theta is None else numbers("--theta", theta)
     with located(f"{problem_file}: --theta"):
         learner = jaxteach.make_learner(problem, weights)
     solution = jaxteach.solve(problem, learner)

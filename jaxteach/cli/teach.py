@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def teach(
     problem_file: Annotated[
-        Path, typer.Argument(metavar="PROBLEM", help="A JSON or .npz problem file.")
+        Path, typer.Argument(metavar="PROBLEM", help="A problem file or a model.")
     ],
     path: Annotated[
         Path,
@@ -43,8 +43,10 @@ def teach(
     as_json: Annotated[bool, typer.Option("--json", help="JSON lines, as when piped.")] = False,
 ) -> None:
     """Teach a real learner, one step at a time."""
+    from jaxteach.files.model import read_model
+
     start_jax(1)
-    problem = jaxteach.load_problem(problem_file)
+    problem, fit = read_model(problem_file)
     prior = {"theta0": numbers("--theta0", theta0), "delta0": delta0}
     prior = {key: value for key, value in prior.items() if value is not None}
     if path.exists():
@@ -56,7 +58,8 @@ def teach(
     else:
         with located(problem_file):
             first = None if start is None else _named(start, problem.state_names)
-            lesson = jaxteach.Lesson(problem, _teacher(teacher, prior), start=first, seed=seed or 0)
+            known = problem if fit is None else fit.scenario(problem)
+            lesson = jaxteach.Lesson(known, _teacher(teacher, prior), start=first, seed=seed or 0)
         lesson.save(path)
     _converse(
         lesson, problem, path, piped=as_json or not (sys.stdin.isatty() and sys.stdout.isatty())

@@ -22,7 +22,7 @@ _CONSTRAINTS = "A", "b", "A_eq", "b_eq"
 
 
 def load_problem(path: PathLike) -> Problem:
-    """Read a problem file. Its keys are the arguments of `make_problem`.
+    """Read a problem file, or a model's problem. Its keys are the arguments of `make_problem`.
 
     Raises:
         InputError: It names the file, the place and the cause.
@@ -32,7 +32,14 @@ def load_problem(path: PathLike) -> Problem:
         2
     """
     with located(path):
-        return make_problem(**read_arguments(path, _KEYS, FORMAT))
+        return problem_and_fit(path)[0]
+
+
+def problem_and_fit(path: PathLike) -> tuple[Problem, Any]:
+    """Return a file's problem, and what a model file holds under `fit`."""
+    content = read_arguments(path, [*_KEYS, "fit"], FORMAT)
+    fit = content.pop("fit", None)
+    return make_problem(**content), fit
 
 
 def read_arguments(path: PathLike, keys: Collection[str], newest: int) -> dict[str, Any]:

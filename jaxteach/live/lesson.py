@@ -18,8 +18,8 @@ from jaxteach.teachers.belief import BayesianTeacher
 from jaxteach.teachers.information_directed import InformationDirectedTeacher
 from jaxteach.teachers.protocol import Teacher, Transition, WhiteBoxTeacher
 from jaxteach.validation import values
-from jaxteach.validation.scenario import make_scenario
-from jaxteach.validation.teacher import configure, kind_of, options
+from jaxteach.validation.scenario import Scenario, make_scenario
+from jaxteach.validation.teacher import configure, kind_of, options, with_prior
 from jaxteach.validation.values import Floats
 
 # What a problem with no goal calls the state that an epiphany leads to.
@@ -33,7 +33,8 @@ class Lesson:
     States and instructions go by name if the problem has names; numbers are always accepted.
 
     Args:
-        problem: What the teacher knows.
+        problem: What the teacher knows. A `Scenario`, such as a model's, also gives the prior and
+            the start.
         teacher: Any that need not know θ; by default `InformationDirectedTeacher()`.
         start: The learner's state; by default the first that is not a goal.
         seed: For the teacher's random choices.
@@ -51,24 +52,22 @@ class Lesson:
 
     def __init__(
         self,
-        problem: Problem,
+        problem: Problem | Scenario,
         teacher: Teacher | None = None,
         *,
         start: int | str | None = None,
         seed: int = 0,
         dtype: str = "float32",
     ) -> None:
-        self._problem, self._given = problem, teacher or InformationDirectedTeacher()
-        self._seed, self._dtype = (
-            values.whole("seed", seed),
-            values.choice("dtype", dtype, ("float32", "float64")),
-        )
+        scenario = _as_scenario(problem)
+        self._problem = problem = scenario.problem
+        self._given = with_prior(teacher or InformationDirectedTeacher(), scenario)
+        self._seed, self._dtype = values.whole("seed", seed), values.float_type(dtype)
         if isinstance(teacher, WhiteBoxTeacher):
             raise InputError(
                 f"the {kind_of(teacher)} teacher must know θ; if you do, use the prior "
                 "teacher with it"
             )
-        scenario = make_scenario(problem, problem.feasible.base_point())
         first = (
             scenario.starts[0]
             if start is None
@@ -88,11 +87,14 @@ class Lesson:
         self.restart(first)
 
     @classmethod
-    def load(cls, path: PathLike, problem: Problem, teacher: Teacher | None = None) -> Self:
+    def load(
+        cls, path: PathLike, problem: Problem | Scenario, teacher: Teacher | None = None
+    ) -> Self:
         """Reopen a saved lesson by replaying it. A teacher of your own must be passed again."""
         with located(path):
-            saved = record.read(path, problem)
+            saved = record.read(path, _as_scenario(problem).problem)
             if teacher is None:
+                problem = _as_scenario(problem).problem  # the saved options hold the prior
                 kind = TEACHERS[values.choice("teacher", saved.teacher, TEACHERS)]
                 values.known_keys(saved.options, options(kind))
                 teacher = kind(**saved.options)
@@ -243,6 +245,12 @@ class Lesson:
 
     def _precision(self) -> Any:
         return jax.enable_x64(self._dtype == "float64")
+
+
+def _as_scenario(given: Problem | Scenario) -> Scenario:
+    if isinstance(given, Scenario):
+        return given
+    return make_scenario(given, given.feasible.base_point() if isinstance(given, Problem) else None)
 
 
 def _possible(problem: Problem, state: Any, action: Any, position: int) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import xarray as xr
 
 from jaxteach.errors import InputError, located
-from jaxteach.files.problem import load_problem
+from jaxteach.files.model import read_model
 from jaxteach.files.text import PathLike, check_format, parse_toml, read_text
 from jaxteach.learners.catalog import builtin, is_single_value
 from jaxteach.sweeps.catalog import TEACHERS
@@ -92,7 +92,7 @@ def _scenarios(content: Mapping[str, Any], starts: Any, folder: Path) -> Iterato
         with located("[learner]"):
             if learner or "learner" not in arguments:
                 truth = (
-                    _problem(folder, learner["file"]) if "file" in learner else arguments["problem"]
+                    _file(folder, learner["file"])[0] if "file" in learner else arguments["problem"]
                 )
                 arguments["learner"] = make_learner(truth, learner.get("theta"))
         with located("[problem]"):
@@ -115,13 +115,14 @@ def _instances(table: dict[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
     if len(table) != 1:
         raise InputError('give exactly one of file = "…" and builtin = "…"')
     for chosen in _combinations(table, lambda key: True):
-        yield {"problem": _problem(folder, chosen["file"])}
+        problem, fit = _file(folder, chosen["file"])
+        yield {"problem": problem} if fit is None else dict(vars(fit.scenario(problem)))
 
 
-def _problem(folder: Path, name: Any) -> Any:
+def _file(folder: Path, name: Any) -> Any:
     if not isinstance(name, str):
         raise InputError(f"file must be a path in quotes, not {values.shown(name)}")
-    return load_problem(folder / Path(name).expanduser())
+    return read_model(folder / Path(name).expanduser())
 
 
 def _table(content: Mapping[str, Any], name: str, keys: Collection[str] | None) -> dict[str, Any]:

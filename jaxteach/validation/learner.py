@@ -59,7 +59,7 @@ def point_of(problem: Problem, name: str, given: Any) -> Floats:
             )
         inside: Floats = np.maximum(theta, 0) / np.maximum(theta, 0).sum()
         return inside
-    inside = _pull_inside(problem.feasible, theta)
+    inside = pull_inside(problem.feasible, theta, problem.feasible.base_point())
     if (distance := np.linalg.norm(inside - theta)) > SUM_TOLERANCE * np.abs(
         problem.feasible.vertices()
     ).max():
@@ -69,10 +69,10 @@ def point_of(problem: Problem, name: str, given: Any) -> Floats:
     return inside
 
 
-def _pull_inside(feasible: FeasibleSet, theta: Floats) -> Floats:
-    """Move onto B's plane, then towards B's middle until every inequality holds."""
-    base, tangent = feasible.base_point(), feasible.basis()[:, : feasible.dimension]
+def pull_inside(feasible: FeasibleSet, theta: Floats, base: Floats) -> Floats:
+    """Move onto B's plane, then towards its point `base` until every inequality holds."""
+    tangent = feasible.basis()[:, : feasible.dimension]
     normals, offsets = feasible.inequalities()
     step = tangent @ (tangent.T @ (theta - base))
-    overshoot = np.max(-(normals @ step) / (normals @ base + offsets), initial=1)
+    overshoot = np.max(-(normals @ step) / np.maximum(normals @ base + offsets, 1e-300), initial=1)
     return np.asarray(base + step / overshoot)

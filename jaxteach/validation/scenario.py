@@ -27,6 +27,7 @@ class Scenario:
         theta0: θ0, for the teachers that do not bring their own, or None.
         delta0: δ0, likewise.
         rules: The classical teaching rules of a built-in learner, by name.
+        pure_types: Whether teachers take each learner to be one component, with the chances θ0.
     """
 
     problem: Problem
@@ -35,6 +36,7 @@ class Scenario:
     theta0: Floats | None = None
     delta0: float | None = None
     rules: Mapping[str, Rule] = field(default_factory=dict)
+    pure_types: bool = False
 
     def replace(self, **changes: Any) -> "Scenario":
         """Return a checked copy with some arguments of `make_scenario` changed."""
@@ -49,6 +51,7 @@ def make_scenario(
     theta0: ArrayLike | None = None,
     delta0: float | None = None,
     rules: Mapping[str, Rule] | None = None,
+    pure_types: bool = False,
 ) -> Scenario:
     """Check and gather what a simulation needs.
 
@@ -60,6 +63,8 @@ def make_scenario(
         theta0: θ0, `[d]`; by default the middle of B.
         delta0: δ0, a bound on ‖θ − θ0‖; by default one that covers B.
         rules: For `ClassicalTeacher`; the built-in learners bring theirs.
+        pure_types: Whether a learner is thought to be one component, with the chances θ0, as
+            fitted types are. Bayesian teachers then take the components as their particles.
 
     Example:
         >>> jaxteach.make_scenario(problem, [[0.8, 0.2], [0.3, 0.7]], delta0=0.5).starts
@@ -74,6 +79,8 @@ def make_scenario(
     elif learner.features is problem.features:
         learner = make_learner(problem, learner.theta)
     check_same_shape(problem, learner)
+    if pure_types and problem.features.signed:
+        raise InputError("pure_types needs components that are kernels, so no constraints")
     return Scenario(
         problem=problem,
         learner=learner.replace(theta=np.atleast_2d(learner.theta)),
@@ -81,6 +88,7 @@ def make_scenario(
         theta0=None if theta0 is None else point_of(problem, "theta0", theta0),
         delta0=None if delta0 is None else values.number("delta0", delta0, least=0),
         rules=dict(rules or {}),
+        pure_types=values.flag("pure_types", pure_types),
     )
 
 

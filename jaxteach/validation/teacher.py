@@ -51,15 +51,29 @@ def kind_of(teacher: Teacher) -> str:
     return vars(type(teacher)).get("kind") or type(teacher).__name__
 
 
-def configure(teacher: Teacher, scenario: Scenario) -> Teacher:
-    """Give `teacher` the scenario's prior where it has none, and check built-in settings."""
+def with_prior(teacher: Teacher, scenario: Scenario) -> Teacher:
+    """Give `teacher` the scenario's prior where it has none."""
     if not isinstance(teacher, Teacher):
         hint = "; call the class to make one" if isinstance(teacher, type) else ""
         raise InputError(f"{values.shown(teacher)} is not a Teacher{hint}")
     settings = options(teacher)
-    for name in ("theta0", "delta0"):
-        if name in settings and settings[name] is None:
-            settings[name] = getattr(scenario, name)
+    names = [name for name in ("theta0", "delta0", "particles", "weights") if name in settings]
+    absent = [name for name in names if settings[name] is None]
+    prior = {"theta0": scenario.theta0, "delta0": scenario.delta0}
+    if scenario.pure_types and isinstance(teacher, BayesianTeacher) and absent[-3:] == names[1:]:
+        shares = (
+            scenario.theta0
+            if "theta0" in absent
+            else point_of(scenario.problem, "theta0", settings["theta0"])
+        )
+        prior |= {"particles": np.eye(scenario.problem.num_components), "weights": shares}
+    return teacher.replace(**{name: prior.get(name) for name in absent})
+
+
+def configure(teacher: Teacher, scenario: Scenario) -> Teacher:
+    """Give `teacher` the scenario's prior, check built-in settings, and draw any particles."""
+    teacher = with_prior(teacher, scenario)
+    settings = options(teacher)
     ours = {name for base in type(teacher).__mro__ if _built_in(base) for name in options(base)}
     for name, value in settings.items():
         if name in ours and (value is not None or name == "rule"):
@@ -88,10 +102,11 @@ def _with_particles(teacher: BayesianTeacher, problem: Problem) -> Teacher:
                 "negative and not all 0"
             )
     require_memory(24 * count * problem.cost.size, f"the plans of {count:,} particles", "use fewer")
-    if particles is None:
-        delta0: Any = teacher.delta0
-        particles = draw_particles(problem.feasible, teacher.theta0, delta0, count)
-    return teacher.replace(particles=particles)
+    if particles is not None:
+        return teacher
+    delta0: Any = teacher.delta0
+    particles, weights = draw_particles(problem.feasible, teacher.theta0, delta0, count)
+    return teacher.replace(particles=particles, weights=weights)
 
 
 def _built_in(base: type) -> bool:

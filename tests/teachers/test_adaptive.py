@@ -145,7 +145,8 @@ def test_thompson_acts_in_proportion_to_its_belief_inside_jax_code():
 
 def test_a_float32_solver_survives_the_breakdown_of_bicgstab():
     scenario = jaxteach.builtin("styles")
-    problem, particles = scenario.problem, draw_particles(scenario.problem.feasible, None, None, 64)
+    problem = scenario.problem
+    particles, _ = draw_particles(problem.feasible, None, None, 64)
     solve = jax.vmap(
         lambda theta: jaxteach.policy_iteration(
             cast(problem, "float32"), jaxteach.Learner(problem.features, theta)
@@ -154,6 +155,14 @@ def test_a_float32_solver_survives_the_breakdown_of_bicgstab():
     assert solve(particles).values == pytest.approx(
         jaxteach.solve(problem, particles).values, abs=1e-3
     )
+
+
+def test_a_confident_wrong_prior_is_overturned():
+    scenario = jaxteach.builtin("styles").replace(learner=[0.04, 0.03, 0.93])
+    teacher = jaxteach.InformationDirectedTeacher(theta0=[0.8, 0.1, 0.1], delta0=0.15)
+    with pytest.warns(jaxteach.TeachingWarning, match="further than delta0"):
+        results = jaxteach.sweep(scenario, teacher, seeds=300)
+    assert results.adjusted_cost.mean() < 1.5 * results.optimal_cost.mean()
 
 
 def test_sixteen_components_and_long_episodes():
@@ -198,10 +207,10 @@ def test_a_dead_end_for_one_type_is_avoided():
 )
 def test_particles_follow_the_prior(name, theta0, delta0):
     problem = jaxteach.builtin(name).problem
-    particles = draw_particles(problem.feasible, theta0, delta0, 2000)
+    particles, weights = draw_particles(problem.feasible, theta0, delta0, 2000)
     distances = np.linalg.norm(particles - theta0, axis=1)
-    assert np.linalg.norm(particles.mean(axis=0) - theta0) < 0.1 * delta0
-    assert np.mean(distances < delta0) > 0.5
+    assert np.linalg.norm(weights @ particles - theta0) < 0.1 * delta0
+    assert weights @ (distances < delta0) > 0.5
     assert distances.max() > delta0
     assert jaxteach.make_learner(problem, particles).theta == pytest.approx(particles)
 

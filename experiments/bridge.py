@@ -1,0 +1,50 @@
+"""Between the papers: demonstrations on a teaching problem give θ0 and δ0 to its teachers.
+
+The demonstrator teaches one learner of `prerequisites` at random. Each count is repeated on fresh
+demonstrations, and those repeats are the units of the intervals.
+"""
+
+import pandas as pd
+from _common import band, costs, report
+
+import jaxteach
+from jaxteach.plots.style import series, styled
+
+REPEATS = 20
+scenario = jaxteach.builtin("prerequisites")
+scenario = scenario.replace(learner=scenario.learner.theta[0])
+teachers = [
+    jaxteach.InformationDirectedTeacher(),
+    jaxteach.PriorTeacher(),
+    jaxteach.OptimisticTeacher(),
+]
+
+
+def informed(count, repeat):
+    """Return the scenario with the prior that `count` demonstrations give."""
+    if not count:
+        return scenario
+    shown = jaxteach.sweep(
+        scenario, jaxteach.RandomTeacher(), seeds=count, root_seed=1 + repeat, trajectories=True
+    )
+    model = jaxteach.fit(jaxteach.transition_log(shown), problem=scenario.problem)
+    return scenario.replace(theta0=model.theta0, delta0=model.delta0)
+
+
+parts = []
+for count in (0, 1, 2, 4, 8, 16, 64):
+    instances = [informed(count, repeat) for repeat in range(REPEATS)]
+    results = jaxteach.sweep(instances, teachers, seeds=50)
+    delta0 = sum(instance.delta0 for instance in instances) / REPEATS
+    parts.append(costs(results, demonstrations=count, mean_delta0=delta0))
+
+table = pd.concat(parts)
+with report(__file__, table) as (ax,):
+    styled(ax, xlabel="demonstrations", ylabel="mean adjusted cost").set_xscale(
+        "symlog", base=2, linthresh=1
+    )
+    for index, (teacher, rows) in enumerate(table.groupby("teacher", sort=False)):
+        series(ax, index, teacher, rows.demonstrations, *band(rows))
+    ax.axhline(float(results.optimal_cost.mean()), color="black", linestyle="--", label="optimal")
+    ax.set_xticks(rows.demonstrations, rows.demonstrations)
+    ax.legend(frameon=False)

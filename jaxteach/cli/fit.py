@@ -1,0 +1,54 @@
+"""`jaxteach fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import jaxteach
+from jaxteach.cli import log_options as options
+from jaxteach.cli.common import AsJson, print_json, print_table, start_jax
+from jaxteach.errors import InputError
+
+
+def fit(
+    log: options.LogFile,
+    out: Annotated[Path | None, typer.Option(help="The model file to write.")] = None,
+    problem: options.ProblemFile = None,
+    types: options.Types = None,
+    columns: options.Columns = None,
+    threshold: options.Threshold = 0.5,
+    skills: options.Skills = None,
+    mastery: options.Mastery = 3,
+    goal: options.Goal = None,
+    tracing: Annotated[
+        bool, typer.Option("--knowledge-tracing", help="Also fit knowledge tracing to each skill.")
+    ] = False,
+    seed: options.Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Fit a model of the learners in a log."""
+    start_jax()
+    for source in filter(None, (log, problem)):
+        if out is not None and out.exists() and source.exists() and out.samefile(source):
+            raise InputError(f"{out}: --out would overwrite what is being read")
+    given = options.parsed(problem, columns, skills, goal)
+    traced = None
+    if tracing:
+        traced = jaxteach.trace_knowledge(
+            log, columns=given["columns"], threshold=threshold, seed=seed
+        )
+    model = jaxteach.fit(log, types=types, threshold=threshold, mastery=mastery, seed=seed, **given)
+    if out is not None:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        model.save(out)
+    if as_json:
+        extra = {} if traced is None else {"knowledge_tracing": traced.to_dict("index")}
+        print_json(options.account(model) | extra)
+        return
+    options.print_account(model)
+    if traced is not None:
+        shown = traced.drop(columns=["forget", "converged"]).round(3).reset_index()
+        print()
+        print_table(list(shown.columns), shown.itertuples(index=False))
+    print(f"The model is {out}." if out else "Nothing was saved: give --out for that.")

@@ -1,0 +1,62 @@
+"""What `fit` and `compare` share: their options, and the account of a log."""
+
+import csv
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import jaxteach
+from jaxteach.errors import InputError
+
+if TYPE_CHECKING:
+    from jaxteach.models.model import Model
+
+LogFile = Annotated[Path, typer.Argument(metavar="LOG", help="A CSV of answers or transitions.")]
+ProblemFile = Annotated[Path | None, typer.Option("--problem", help="A transition log's problem.")]
+Types = Annotated[int | None, typer.Option(help="K; by default chosen on held-out learners.")]
+Columns = Annotated[str | None, typer.Option(help="As in learner=user_id,skill=kc,order=time.")]
+Threshold = Annotated[float, typer.Option(help="The least score that counts as right.")]
+Skills = Annotated[str | None, typer.Option(help="Those to teach, with commas between them.")]
+Mastery = Annotated[int, typer.Option(help="The right answers in a row that finish a skill.")]
+Goal = Annotated[str | None, typer.Option(help="A transition log's goal states, with commas.")]
+Seed = Annotated[int, typer.Option(help="For the folds and the restarts.")]
+
+
+def parsed(
+    problem: Path | None, columns: str | None, skills: str | None, goal: str | None
+) -> dict[str, Any]:
+    """Return these options as `fit` takes them."""
+    pairs = [item.partition("=") for item in _items(columns) or ()]
+    if not all(role and name for role, _, name in pairs):
+        raise InputError(f"--columns must be like learner=user_id,skill=kc, not {columns!r}")
+    return {
+        "problem": None if problem is None else jaxteach.load_problem(problem),
+        "columns": {role.strip(): name.strip() for role, _, name in pairs},
+        "skills": _items(skills),
+        "goal": _items(goal),
+    }
+
+
+def account(model: "Model") -> dict[str, Any]:
+    """Return what `--json` prints about a fit."""
+    names = "theta0", "delta0", "rows", "order", "heldout_loglik_per_row", "notes"
+    return {name: getattr(model, name) for name in names}
+
+
+def print_account(model: "Model") -> None:
+    """Say what was read and what was found."""
+    rows, scores = model.rows, model.heldout_loglik_per_row
+    dropped = "".join(f"; {count:,} dropped ({why})" for why, count in rows["dropped"].items())
+    print(f"{rows['read']:,} rows read, {rows['used']:,} used{dropped}.\nOrder: {model.order}.")
+    kind = "The types' shares are " if model.scenario.pure_types else ""
+    print(f"{kind}θ0 = {', '.join(f'{x:.3g}' for x in model.theta0)}; δ0 = {model.delta0:.3g}.")
+    print(
+        f"On held-out learners it scores {scores['model']:.4f} nats a row, "
+        f"and one pooled model {scores['pooled']:.4f}."
+    )
+
+
+def _items(text: str | None) -> list[str] | None:
+    # As a row of CSV, so that quotes can protect a comma in a name.
+    return None if text is None else [item.strip() for item in next(csv.reader([text]), [])]

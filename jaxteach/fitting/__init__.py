@@ -1,0 +1,1 @@
+"""Likelihoods and their maxima, from arrays."""

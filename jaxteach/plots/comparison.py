@@ -1,0 +1,73 @@
+"""Plots of what `compare` returns. Intervals cover 95%."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from jaxteach.models.verdict import Comparison
+from jaxteach.plots.style import look, series, styled
+
+
+def learning_curves(comparison: Comparison, ax: Axes | None = None) -> Axes:
+    """Draw the log's learning curve for the learners of each type.
+
+    Example:
+        >>> result = jaxteach.compare("examples/simulated_log.csv", types=3, goal=["level 8"])
+        >>> ax = jaxteach.plots.learning_curves(result)
+    """
+    table = comparison.learning_curves
+    ax = styled(ax, xlabel=table.attrs["step"], ylabel=f"{table.attrs['mean']}, with 95% interval")
+    for kind, rows in table.groupby("type", sort=False):
+        label = f"type {kind} ({comparison.model.theta0[int(str(kind))]:.0%})"
+        series(ax, int(str(kind)), label, rows["step"], rows["mean"], rows["low"], rows["high"])
+    ax.set_ylim(0, 1.02)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if len(table):
+        ax.legend(frameon=False)
+    return ax
+
+
+def calibration(comparison: Comparison, ax: Axes | None = None) -> Axes:
+    """Draw observed rates against predicted ones, on held-out learners.
+
+    Example:
+        >>> result = jaxteach.compare("examples/simulated_log.csv", types=3, goal=["level 8"])
+        >>> ax = jaxteach.plots.calibration(result)
+    """
+    table = comparison.calibration.astype(float)
+    event = comparison.calibration.attrs["event"]
+    ax = styled(ax, xlabel=f"predicted chance of {event}", ylabel="observed, with 95% interval")
+    ax.plot([0, 1], [0, 1], "k--", linewidth=1)
+    series(ax, 0, "held out", table["predicted"], table["observed"], table["low"], table["high"])
+    return ax
+
+
+def savings(comparison: Comparison, ax: Axes | None = None) -> Axes:
+    """Draw what adaptive teaching saves against each baseline, overall and for each type.
+
+    Example:
+        >>> result = jaxteach.compare("examples/simulated_log.csv", types=3, goal=["level 8"])
+        >>> ax = jaxteach.plots.savings(result)
+    """
+    table = comparison.savings
+    ax = styled(ax, xlabel="cost saved by adapting, with 95% interval")
+    kinds = list(dict.fromkeys(table["type"]))
+    for index, (baseline, rows) in enumerate(table.groupby("baseline", sort=False)):
+        ax.errorbar(
+            rows["saving"],
+            np.arange(len(rows)) + 0.2 * (index - 1),
+            xerr=np.nan_to_num([rows["saving"] - rows["low"], rows["high"] - rows["saving"]]),
+            linestyle="none",
+            capsize=3,
+            label=f"over {baseline}",
+            **look(index),
+        )
+    ax.axvline(0, color="black", linewidth=1)
+    ax.set_yticks(range(len(kinds)), [kind if kind == "all" else f"type {kind}" for kind in kinds])
+    ax.set_ylim(len(kinds) - 0.5, -1)
+    # Rounding alone must not fill the plot.
+    ax.set_xlim(min(ax.get_xlim()[0], -0.05), max(ax.get_xlim()[1], 0.05))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    if kinds:
+        ax.legend(frameon=False, ncols=3, loc="upper center", fontsize="small", columnspacing=1)
+    return ax
