@@ -1,6 +1,6 @@
 """Between the papers: demonstrations on a teaching problem give θ0 and δ0 to its teachers.
 
-The demonstrator teaches one learner of `prerequisites` at random. Each count is repeated on fresh
+The demonstrator teaches one learner of `drill` at random. Each count is repeated on fresh
 demonstrations, and those repeats are the units of the intervals.
 """
 
@@ -11,8 +11,7 @@ import jaxteach
 from jaxteach.plots.style import series, styled
 
 REPEATS = 20
-scenario = jaxteach.builtin("prerequisites")
-scenario = scenario.replace(learner=scenario.learner.theta[0])
+scenario = jaxteach.builtin("drill").replace(learner=[0.4, 0.25, 0.15, 0.1, 0.1])
 teachers = [
     jaxteach.InformationDirectedTeacher(),
     jaxteach.PriorTeacher(),
@@ -25,7 +24,12 @@ def informed(count, repeat):
     if not count:
         return scenario
     shown = jaxteach.sweep(
-        scenario, jaxteach.RandomTeacher(), seeds=count, root_seed=1 + repeat, trajectories=True
+        scenario,
+        jaxteach.RandomTeacher(),
+        seeds=count,
+        root_seed=1 + repeat,
+        max_steps=1000,
+        trajectories=True,
     )
     model = jaxteach.fit(jaxteach.transition_log(shown), problem=scenario.problem)
     return scenario.replace(theta0=model.theta0, delta0=model.delta0)

@@ -62,12 +62,15 @@ class Known(Cells):
 
     def most_likely(self, groups: Any) -> Floats:
         """Return the θ of each group of learners, `[learners, groups]` booleans."""
-        shared = self.features, self.jumps, np.asarray(self.problem.feasible.vertices())
+        # Padded to a power of two, logs of about one size share a compiled program.
+        spare = 2 ** len(self.pair).bit_length() - len(self.pair)
+        features, jumps, counts = (
+            np.concatenate([part, np.zeros((spare, *part.shape[1:]))])
+            for part in (self.features, self.jumps, self.counts.T @ groups.astype(float))
+        )
+        shared, devices = (features, jumps, self.problem.feasible.vertices()), local_devices(None)
         with jax.enable_x64(True):
-            counts = groups.T.astype(float) @ self.counts
-            thetas, found = map_on_devices(
-                most_likely, shared, counts, local_devices(None), width=1
-            )
+            thetas, found = map_on_devices(most_likely, shared, counts.T, devices, width=1)
         if not found.all():
             raise ConvergenceError("the search for the most likely θ stopped short")
         return np.asarray(thetas)

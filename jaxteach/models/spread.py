@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.optimize import nnls
 from scipy.special import erfcx, ndtri, stdtrit
 
 from jaxteach.features import SparseFeatures
@@ -19,6 +20,7 @@ from jaxteach.validation.values import Floats
 COVERAGE = 0.95
 # Scores are taken this far from θ0 towards B's middle, where no possible outcome has chance 0.
 _INWARDS = 0.1
+_DRAWS = 2000
 
 
 @dataclass(frozen=True)
@@ -53,22 +55,39 @@ def spread(known: Known, theta0: Floats, learners: Any) -> Spread:
         return Spread(reach, 0 * theta0, notes)
 
     weights = (information[:, :: size + 1].sum(axis=1) + (2 * size / reach) ** 2) ** -2.0
-    variances, directions = _variances(counts, scores, fisher, weights, axes[:, ~blind])
+    variances, errors, directions = _variances(counts, scores, fisher, weights, axes[:, ~blind])
     between = (directions * np.minimum(variances, reach**2)) @ directions.T
     # θ0 is itself uncertain, and with few learners so is the spread.
     doubt = np.linalg.inv(total + np.eye(size) / reach**2)
-    scales = np.linalg.eigvalsh(between * (informative + 1) / (informative - 1) + doubt)
-    draws = np.random.default_rng(0).chisquare(1, (20_000, size)) @ scales
     widening = stdtrit(informative - 1, (1 + COVERAGE) / 2) / ndtri((1 + COVERAGE) / 2)
-    delta0 = min(float(np.sqrt(np.quantile(draws, COVERAGE)) * widening), reach)
+    covariance = widening**2 * (between * (informative + 1) / (informative - 1) + doubt)
+    delta0 = _radius(corners @ tangent, covariance)
+    # Moving draws into B must not shrink a spread that was measured inside it.
+    measured = np.where(variances > 3 * errors, variances, 0)
+    squares = np.random.default_rng(0).chisquare(1, (_DRAWS, len(measured))) @ measured
+    delta0 = min(max(delta0, float(np.quantile(squares, COVERAGE) ** 0.5 * widening)), reach)
     strengths, axes = np.linalg.eigh(between)
     return Spread(delta0, tangent @ axes[:, -1] * min(abs(strengths[-1]) ** 0.5, delta0), notes)
 
 
+def _radius(corners: Floats, covariance: Floats) -> float:
+    """Return a quantile of the distances of normal draws, each moved to the likeliest point of B.
+
+    Near a corner, B itself bounds a direction that the data leave open.
+    """
+    whitened = np.linalg.solve(np.linalg.cholesky(covariance), corners.T)
+    distances, unit = [], np.eye(len(whitened) + 1)[-1]
+    for draw in np.random.default_rng(0).normal(size=(_DRAWS, len(whitened))):
+        # The nearest point of a hull, as non-negative least squares.
+        weights, _ = nnls(np.vstack([whitened - draw[:, None], np.ones(len(corners))]), unit)
+        distances.append(np.linalg.norm(weights @ corners) / weights.sum())
+    return float(np.quantile(distances, COVERAGE))
+
+
 def _variances(
     counts: Any, scores: Floats, fisher: Floats, weights: Floats, seen: Floats
-) -> tuple[Floats, Floats]:
-    """Return the principal variances of θ between learners, and their axes within `seen`."""
+) -> tuple[Floats, Floats, Floats]:
+    """Return the principal variances of θ between learners, their errors, and axes in `seen`."""
     size, information = len(seen), counts @ fisher
     sums, by_cell = counts @ scores, weights @ counts
     products = (sums.T * weights) @ sums - (scores.T * by_cell) @ scores
@@ -83,7 +102,7 @@ def _variances(
     slopes = np.maximum(np.sum(squares * (gains @ squares), axis=0), 1e-100)
     errors = np.maximum(terms.std(axis=0) * len(terms) ** 0.5 / slopes, 1e-12)
     lifted = variances + errors * (2 / np.pi) ** 0.5 / erfcx(-variances / errors / 2**0.5)
-    return np.maximum(lifted, 0), axes
+    return np.maximum(lifted, 0), errors, axes
 
 
 def _scores(known: Known, theta0: Floats, tangent: Floats) -> tuple[Floats, Floats]:

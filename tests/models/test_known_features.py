@@ -89,6 +89,12 @@ def test_identical_learners_have_little_spread_though_their_own_estimates_scatte
     assert model.notes == []
 
 
+def test_near_a_corner_b_bounds_what_the_log_leaves_open():
+    problem, theta = jaxteach.builtin("prerequisites").problem, [0.925, 0.025, 0.025, 0.025]
+    model = jaxteach.fit(simulated_log(problem, np.tile(theta, (64, 1))), problem=problem)
+    assert np.linalg.norm(model.theta0 - theta) < model.delta0 < 0.4
+
+
 def test_held_out_learners_favour_a_spread_where_there_is_one():
     log = simulated_log(STYLES, np.repeat(jaxteach.builtin("styles").learner.theta, 30, axis=0))
     model = jaxteach.fit(log, problem=STYLES)
@@ -104,7 +110,7 @@ def test_a_direction_that_the_log_cannot_identify_is_named():
     (note,) = model.notes
     assert "cannot identify θ along" in note
     assert "[0.0, 0.71, 0.71]" in note.replace("-", "")
-    assert model.delta0 > 0.7
+    assert model.delta0 > np.linalg.norm([0, 1 / 3, -1 / 3])  # to the edge of B
 
 
 @pytest.mark.parametrize(
