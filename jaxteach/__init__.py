@@ -4,17 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from jaxteach import bounds
-from jaxteach.confidence.regions import optimistic_minimum
+from jaxteach.confidence.geometry import optimistic_minimum, project_simplex, support_function
+from jaxteach.confidence.regression import RidgeRegression
 from jaxteach.errors import ConvergenceError, InputError, TeachingWarning
 from jaxteach.files.problem import load_problem
 from jaxteach.planning.bellman import Solution
 from jaxteach.planning.evaluation import evaluate_policy
+from jaxteach.planning.extended import extended_value_iteration
 from jaxteach.planning.finite_horizon import backward_induction
 from jaxteach.planning.policy_iteration import policy_iteration
 from jaxteach.planning.value_iteration import value_iteration
 from jaxteach.problem import Learner, Problem
 from jaxteach.pytree import static
+from jaxteach.simulation.environment import Environment
 from jaxteach.simulation.outcome import Status
+from jaxteach.simulation.simulate import simulate
 from jaxteach.teachers.certainty_equivalent import CertaintyEquivalentTeacher
 from jaxteach.teachers.classical import ClassicalTeacher
 from jaxteach.teachers.information_directed import InformationDirectedTeacher
@@ -24,6 +28,7 @@ from jaxteach.teachers.prior import PriorTeacher
 from jaxteach.teachers.protocol import PlanInfo, Teacher, Transition
 from jaxteach.teachers.random import RandomTeacher
 from jaxteach.teachers.thompson import ThompsonTeacher
+from jaxteach.validation.environment import make_environment
 from jaxteach.validation.learner import make_learner
 from jaxteach.validation.machine import use_all_cores
 from jaxteach.validation.mixture import make_mixture
@@ -49,9 +54,11 @@ _LAZY = {
     "load_system": "systems.discrete",
     "log_likelihood": "fitting.theta",
     "make_discrete_system": "systems.discrete",
+    "make_gym_environment": "gym",
     "make_linear_system": "systems.linear",
     "paired_differences": "sweeps.summary",
     "plots": "plots",
+    "problem_from_gym": "gym.tables",
     "run_experiment": "sweeps.experiment_file",
     "solve": "solving.exact",
     "summarize": "sweeps.summary",
@@ -64,6 +71,8 @@ if TYPE_CHECKING:
     from jaxteach import plots
     from jaxteach.files.results import load_results
     from jaxteach.fitting.theta import log_likelihood
+    from jaxteach.gym import make_gym_environment
+    from jaxteach.gym.tables import problem_from_gym
     from jaxteach.learners.catalog import builtin
     from jaxteach.live.lesson import Lesson
     from jaxteach.logs.simulated import transition_log
@@ -101,6 +110,7 @@ __all__ = [
     "ClassicalTeacher",
     "Comparison",
     "ConvergenceError",
+    "Environment",
     "InformationDirectedTeacher",
     "InputError",
     "Learner",
@@ -112,6 +122,7 @@ __all__ = [
     "PriorTeacher",
     "Problem",
     "RandomTeacher",
+    "RidgeRegression",
     "Scenario",
     "Solution",
     "Status",
@@ -129,6 +140,7 @@ __all__ = [
     "compare",
     "evaluate",
     "evaluate_policy",
+    "extended_value_iteration",
     "fit",
     "load_model",
     "load_problem",
@@ -136,6 +148,8 @@ __all__ = [
     "load_system",
     "log_likelihood",
     "make_discrete_system",
+    "make_environment",
+    "make_gym_environment",
     "make_learner",
     "make_linear_system",
     "make_mixture",
@@ -145,10 +159,14 @@ __all__ = [
     "paired_differences",
     "plots",
     "policy_iteration",
+    "problem_from_gym",
+    "project_simplex",
     "run_experiment",
+    "simulate",
     "solve",
     "static",
     "summarize",
+    "support_function",
     "sweep",
     "trace_knowledge",
     "transition_log",

@@ -5,15 +5,34 @@ from contextlib import contextmanager
 
 
 class InputError(ValueError):
-    """Bad input. The message names the place and the cause."""
+    """Bad input. The message names the place and the cause.
+
+    Example:
+        >>> jaxteach.make_learner(problem, [0.5])
+        Traceback (most recent call last):
+        jaxteach.errors.InputError: theta needs 2 numbers, one for each component, not 1
+    """
 
 
 class ConvergenceError(RuntimeError):
-    """A solver stopped short, so it has no answer to give."""
+    """A solver stopped short, so it has no answer to give.
+
+    Example:
+        >>> try:
+        ...     solution = jaxteach.solve(problem, learner)
+        ... except jaxteach.ConvergenceError:
+        ...     solution = None
+    """
 
 
 class TeachingWarning(UserWarning):
-    """A result stands, but means less than it seems to."""
+    """A result stands, but means less than it seems to.
+
+    Example:
+        >>> import warnings
+        >>> with warnings.catch_warnings(action="ignore", category=jaxteach.TeachingWarning):
+        ...     results = jaxteach.sweep(scenario, jaxteach.RandomTeacher(), max_steps=1)
+    """
 
 
 @contextmanager

@@ -1,14 +1,11 @@
 """The numerical rules that every kernel shares."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-
-T = TypeVar("T")
 
 # Two results this many units in the last place apart count as equal.
 ULPS = 8
@@ -21,6 +18,20 @@ def contract(left: Array, right: Array, axes: tuple[int, int] = (-1, 0)) -> Arra
     """
     summed = ((axes[0] % left.ndim,), (axes[1] % right.ndim,))
     return lax.dot_general(left, right, (summed, ((), ())), precision="highest")
+
+
+def as_floats(*given: Any) -> list[Array]:
+    """Return arrays in the widest floating-point type among them. Python's numbers have no say."""
+    arrays = [jnp.asarray(item) for item in given]
+    typed = [
+        array.dtype
+        for item, array in zip(given, arrays, strict=True)
+        if jnp.issubdtype(array.dtype, jnp.floating)
+        and hasattr(item, "dtype")
+        and not array.weak_type
+    ]
+    dtype = np.result_type(np.float32, *typed) if typed else jnp.result_type(float)
+    return [array.astype(dtype) for array in arrays]
 
 
 def weighted_sum(theta: Array, terms: Array) -> Array:
@@ -60,15 +71,3 @@ def inverse_cdf(weights: Array, draw: Array) -> Array:
         contract(marks, jnp.tri(len(marks), dtype=marks.dtype).T) if short else jnp.cumsum(marks)
     )
     return jnp.sum(ranks <= draw * ranks[-1], dtype=jnp.int32)
-
-
-def when(condition: Array, compute: Callable[[], T], otherwise: T) -> T:
-    """Return `compute()` if `condition` holds, else `otherwise`.
-
-    Under `vmap`, `lax.cond` always runs both branches. This skips the work when no lane needs it.
-    """
-
-    def once(carry: tuple[Array, T]) -> tuple[Array, T]:
-        return jnp.zeros_like(carry[0]), compute()
-
-    return lax.while_loop(lambda carry: carry[0], once, (condition, otherwise))[1]

@@ -15,8 +15,10 @@ class Problem(PyTree):
     """A teaching problem. Build one with `make_problem` or `load_problem`, which validate it.
 
     Attributes:
-        features: φ. A learner with parameter θ moves with probability ⟨φ(h′ | h, x), θ⟩.
-        feasible: The set B that θ lies in.
+        features: φ. A learner with parameter θ moves with probability ⟨φ(h′ | h, x), θ⟩. It has
+            `components`, `[d, S, A, K]`; if sparse, `successors`, `[S, A, K]`; and `expect(V)`,
+            which gives φ_V, `[d, S, A]`.
+        feasible: The set B that θ lies in. Its `vertices()` are `[n, d]`.
         cost: `[S, A]`, not negative, and 0 at a goal.
         goal: `[S]` booleans. Goals are absorbing.
         allowed: `[S, A]` booleans, with at least one in each row.
@@ -24,6 +26,11 @@ class Problem(PyTree):
         horizon: The number of decisions that `solve` plans for, or None for no limit.
         state_names: A name for each state, or None.
         action_names: A name for each instruction, or None.
+
+    Example:
+        >>> problem.num_components, problem.num_states, problem.num_actions
+        (2, 3, 2)
+        >>> dearer = problem.replace(cost=2 * problem.cost)  # unchecked, so it works under jit
     """
 
     features: Features
@@ -48,7 +55,7 @@ class Problem(PyTree):
 
     @property
     def num_components(self) -> int:
-        """D."""
+        """The number of components, d."""
         return self.features.components.shape[-4]
 
     @property
@@ -80,6 +87,11 @@ class Learner(PyTree):
     Attributes:
         features: The learner's own φ; the problem's, unless that is misspecified.
         theta: θ, `[d]`, or `[L, d]` for L learners in a simulation.
+
+    Example:
+        >>> other = learner.replace(theta=jnp.array([0.5, 0.5]))  # unchecked, so it works under jit
+        >>> print(other.kernel.components[0, 0, 0])
+        [0.5 0.5 0. ]
     """
 
     features: Features

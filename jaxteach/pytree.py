@@ -13,7 +13,14 @@ T = TypeVar("T")
 
 
 def static(*, default: Any = dataclasses.MISSING, kw_only: bool = False) -> Any:
-    """Mark a field as part of the program, not its data: a new value compiles anew."""
+    """Mark a field as part of the program, not its data: a new value compiles anew.
+
+    Example:
+        >>> class Patient(jaxteach.RandomTeacher):
+        ...     memory: int = jaxteach.static(default=8)
+        >>> jax.tree.leaves(Patient())
+        []
+    """
     return dataclasses.field(default=default, kw_only=kw_only, metadata={"static": True})
 
 

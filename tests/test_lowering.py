@@ -10,6 +10,7 @@ import jaxteach
 from jaxteach.apprenticeship import loop
 from jaxteach.apprenticeship.discrete import TablePlanner
 from jaxteach.apprenticeship.policy_search import PolicySearch
+from jaxteach.simulation import sizing
 from jaxteach.stopwatch import Stopwatch
 from jaxteach.sweeps import classrooms, engine
 from jaxteach.sweeps.catalog import TEACHERS
@@ -48,9 +49,9 @@ def test_the_simulator_lowers_for_cuda_and_cannot_deadlock_a_cpu(problem, teache
     classroom, _ = school.sketch(teacher)
     mesh, shape = (
         engine.Engine(jax.devices()[:1], Stopwatch()).mesh,
-        engine.pool_shape(classroom, "gpu", 1, 0),
+        sizing.pool_shape(classroom, "gpu", 1, 0),
     )
-    assert shape.lanes >= 16 * engine.pool_shape(classroom, "cpu", 1, 0).lanes
+    assert shape.lanes >= 16 * sizing.pool_shape(classroom, "cpu", 1, 0).lanes
     assert_fit_for_cuda(classrooms._prepare, *school.arguments(teacher))
     advance = engine.programs(mesh, shape)[1]
     arguments = engine.advance_arguments(mesh, shape, classroom)

@@ -24,7 +24,7 @@ from jaxteach.planning.operator import OptimisticBackup
 from jaxteach.planning.value_iteration import value_iteration
 from jaxteach.problem import Learner, Problem
 from jaxteach.pytree import cast
-from jaxteach.sweeps.engine import WIDTHS
+from jaxteach.simulation.sizing import WIDTHS
 from jaxteach.sweeps.summary import summarize
 from jaxteach.sweeps.sweep import sweep
 from jaxteach.systems.study import apprentice

@@ -2,16 +2,14 @@
 
 from typing import Literal
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.typing import ArrayLike
 
 from jaxteach.confidence.ridge import Ridge
 from jaxteach.feasible.interface import FeasibleSet
 from jaxteach.feasible.path import Face, descend, nearest_face
-from jaxteach.feasible.simplex import Simplex
-from jaxteach.numerics import contract, rounding, spread, weighted_sum, when
+from jaxteach.loops import when
+from jaxteach.numerics import contract, rounding, spread, weighted_sum
 from jaxteach.pytree import PyTree
 
 Inner = Literal["exact", "projection"]
@@ -116,52 +114,6 @@ def contains_vertices(feasible: FeasibleSet, ridge: Ridge, radius: Array) -> Arr
     """Return which vertices of B lie within `radius` of θ̂."""
     vertices = jnp.asarray(feasible.vertices(), radius.dtype)
     return ridge.squared_distance(feasible, vertices) <= radius**2 + rounding(radius**2)
-
-
-def optimistic_minimum(
-    objective: ArrayLike, center: ArrayLike, precision: ArrayLike, radius: ArrayLike
-) -> Array:
-    """Minimise ⟨θ, objective⟩ over the simplex and (θ − center)ᵀ precision (θ − center) ≤ radius².
-
-    Works under `jit` and `vmap`. A precision that is not positive definite gives NaN.
-
-    Args:
-        objective: `[d]`.
-        center: `[d]`, anywhere.
-        precision: `[d, d]`, symmetric and positive definite.
-        radius: A scalar.
-
-    Returns:
-        The minimum, or `inf` where the ellipsoid misses the simplex.
-
-    Example:
-        >>> import jaxteach, numpy as np
-        >>> print(f"{jaxteach.optimistic_minimum([0, 1], [0.5, 0.5], 2 * np.eye(2), 0.4):.3f}")
-        0.300
-    """
-    arrays = [jnp.asarray(array) for array in (objective, center, precision, radius)]
-    shapes = [array.shape for array in arrays]
-    size = arrays[0].size
-    if size == 0 or shapes != [(size,), (size,), (size, size), ()]:
-        raise ValueError(
-            f"objective, center, precision and radius need shapes [d], [d], [d, d] and [], "
-            f"not {shapes}; use jax.vmap for a batch"
-        )
-    dtype = jnp.result_type(float, *(a for a in arrays if jnp.issubdtype(a.dtype, jnp.floating)))
-    minimum: Array = _optimistic_minimum(*(array.astype(dtype) for array in arrays))
-    return minimum
-
-
-@jax.jit
-def _optimistic_minimum(objective: Array, center: Array, precision: Array, radius: Array) -> Array:
-    simplex = Simplex(len(center))
-    ridge = Ridge.from_ellipsoid(simplex, center, precision)
-    region = intersect(simplex, ridge, radius)
-    # Measured from the best vertex, rounding scales with the objective's span, not its size.
-    lowest = jnp.min(objective)
-    minimum = lowest + region.minimum(objective - lowest)
-    minimum = jnp.where(region.empty | (radius < 0), jnp.inf, minimum)
-    return jnp.where(jnp.isnan(radius + jnp.sum(ridge.target)), jnp.nan, minimum)
 
 
 def _segment(feasible: FeasibleSet, ridge: Ridge, radius: Array) -> Region:

@@ -7,8 +7,9 @@ So the statistics are kept about θ0, in B's basis, and as a triangular square r
 from typing import Self
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
+from jaxteach import loops
 from jaxteach.feasible.interface import FeasibleSet
 from jaxteach.linalg import cholesky, solve_upper
 from jaxteach.numerics import contract, epsilon
@@ -65,7 +66,7 @@ class Ridge(PyTree):
         surprise = outcome - mean * jnp.sum(self.origin) - jnp.sum((feature - mean) * self.origin)
         sample = jnp.append(feasible.coordinates(feature), surprise)
         rows = jnp.column_stack([self.factor, self.target])
-        _, rows = lax.scan(rotate, sample, (jnp.arange(size), rows), unroll=size <= 4)
+        _, rows = loops.scan(rotate, sample, (jnp.arange(size), rows), unroll=size <= 4)
         return self.replace(factor=rows[:, :size], target=rows[:, size])
 
     def log_determinant(self) -> Array:

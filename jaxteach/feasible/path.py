@@ -9,8 +9,9 @@ Arrays have a row for each of B's m inequalities, and any batch on their trailin
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
+from jaxteach import loops
 from jaxteach.feasible.interface import FeasibleSet
 from jaxteach.numerics import contract, epsilon, spread
 from jaxteach.pytree import PyTree
@@ -79,7 +80,7 @@ def nearest_face(
         jnp.ones((), start.dtype),
         jnp.int32(0),
     )
-    face, _, left, _ = lax.while_loop(lambda c: (c[2] > 0) & (c[3] < cap), slide, first)
+    face, _, left, _ = loops.while_loop(lambda c: (c[2] > 0) & (c[3] < cap), slide, first)
     return face, left <= 0
 
 
@@ -137,7 +138,7 @@ def descend(
     rate = jnp.where(face.active, prices, 0) - push
     first = _Walk(face, rate, jnp.zeros_like(largest), repeat(budget), needed, jnp.int32(0))
     cap = PIVOTS_PER_INEQUALITY * size
-    walk = lax.while_loop(lambda w: jnp.any(w.moving) & (w.pivots < cap), advance, first)
+    walk = loops.while_loop(lambda w: jnp.any(w.moving) & (w.pivots < cap), advance, first)
     return largest * jnp.sum(prices * walk.face.slack, axis=0), ~walk.moving
 
 

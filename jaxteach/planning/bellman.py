@@ -18,6 +18,11 @@ class Solution(PyTree):
         policy: An optimal instruction for each state, `[S]`.
         converged: False if the solver stopped short. Do not use the rest then.
         iterations: Policy evaluations or backups, as the solver counts.
+
+    Example:
+        >>> solution = jaxteach.solve(problem, learner)
+        >>> solution.q.shape, round(float(solution.max_cost), 2)
+        ((3, 2), 2.7)
     """
 
     values: Array

@@ -1,25 +1,18 @@
 """The exact cost of a fixed policy."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Self
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.scipy.sparse.linalg import bicgstab
 
-from jaxteach import linalg
+from jaxteach import linalg, loops
 from jaxteach.features import Features, SparseFeatures, gather
-from jaxteach.numerics import epsilon, rounding
+from jaxteach.planning.krylov import Linear, iterate, settled
 from jaxteach.planning.reachability import must_arrive
 from jaxteach.problem import Learner, Problem
 from jaxteach.pytree import PyTree
-
-_FIRST_SWEEPS = 16
-_MOST_ROUNDS = 16  # each doubles the sweeps, to about a million in all
-
-_Linear = Callable[[Array], Array]
 
 
 class Evaluation(PyTree):
@@ -43,11 +36,18 @@ class Evaluation(PyTree):
 def evaluate_policy(problem: Problem, learner: Learner, policy: Array) -> Evaluation:
     """Return the expected cost of a stationary policy, with no horizon.
 
+    Works under `jit` and `vmap`, and is differentiable in the policy as `policy_iteration` is in
+    the rest. The result has `values`, `[S]`, and `converged`.
+
     Args:
         problem: The costs, goal and discount.
         learner: One learner.
         policy: An instruction for each state, `[S]` integers, or their probabilities, `[S, A]`.
             One that is not allowed costs `inf`.
+
+    Example:
+        >>> print(jaxteach.evaluate_policy(problem, learner, jnp.full((3, 2), 0.5)).values.round(2))
+        [4. 2. 0.]
     """
     policy = jnp.asarray(policy)
     integers = jnp.issubdtype(policy.dtype, jnp.integer)
@@ -90,45 +90,19 @@ def accumulate(
     def system(values: Array) -> Array:
         return values - jnp.sum(moves * gather(values, successors), axis=1)
 
-    def solve(apply: _Linear, right: Array, transposed: bool = False) -> Array:
+    def solve(apply: Linear, right: Array, transposed: bool = False) -> Array:
         if sparse:
-            return _iterate(apply, right, jnp.where(live, guess, 0))
+            return iterate(apply, right, jnp.where(live, guess, 0))
         matrix = jnp.eye(len(right), dtype=right.dtype) - (moves.T if transposed else moves)
         return linalg.solve(matrix, right)
 
     # Derivatives are then one more solve, however many iterations this one took.
-    values = lax.custom_linear_solve(system, cost, solve, partial(solve, transposed=True))
+    values = lax.custom_linear_solve(
+        system, loops.varying(cost), solve, partial(solve, transposed=True)
+    )
     # Fused otherwise than in the solver's own test, this residual may round a little differently.
-    solved = _settled(cost - system(values), 2 * values) if sparse else jnp.bool_(True)
+    solved = settled(cost - system(values), 2 * values) if sparse else jnp.bool_(True)
     return Evaluation.of(values, live, solved)
-
-
-def _iterate(system: _Linear, right: Array, guess: Array) -> Array:
-    """Alternate BiCGSTAB, which is fast but can break down, with Jacobi sweeps, which cannot."""
-    precision = epsilon(right.dtype) ** 0.6
-
-    def residual(values: Array) -> Array:
-        return right - system(values)
-
-    def worst(values: Array) -> Array:
-        return jnp.max(jnp.abs(residual(values)))
-
-    def refine(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        values, _, rounds = carry
-        sweeps = _FIRST_SWEEPS << rounds
-        step, _ = bicgstab(system, residual(values), tol=precision, maxiter=sweeps)
-        # A breakdown gives NaN, which XLA's maximum may skip.
-        better = jnp.isfinite(step).all() & (worst(values + step) < worst(values))
-        values = jnp.where(better, values + step, values)
-        values = lax.fori_loop(0, sweeps, lambda _, v: v + residual(v), values)
-        return values, _settled(residual(values), values), rounds + 1
-
-    first = guess, jnp.bool_(False), jnp.int32(0)
-    return lax.while_loop(lambda c: ~c[1] & (c[2] < _MOST_ROUNDS), refine, first)[0]
-
-
-def _settled(residual: Array, values: Array) -> Array:
-    return jnp.max(jnp.abs(residual)) <= jnp.max(rounding(values))
 
 
 def _without_self_loops(

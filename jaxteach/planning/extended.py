@@ -1,15 +1,21 @@
 """Extended value iteration: planning that is optimistic over a set of learners."""
 
-from typing import Literal
+from typing import Literal, get_args
 
+import chex
+import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
+from jax.typing import ArrayLike
 
-from jaxteach.confidence.regions import Projected, Region
+from jaxteach import loops
+from jaxteach.confidence.regions import Inner, Projected, Region, intersect
+from jaxteach.confidence.regression import RidgeRegression
 from jaxteach.numerics import rounding
 from jaxteach.planning.anderson import Anderson
 from jaxteach.planning.operator import OptimisticBackup
-from jaxteach.pytree import PyTree
+from jaxteach.problem import Problem
+from jaxteach.pytree import PyTree, cast
 
 Planner = Literal["fast", "paper"]
 
@@ -24,15 +30,75 @@ class Plan(PyTree):
         values: The least Q in each state, `[S]`.
         converged: Whether the Bellman residual fell below the tolerance within the cap.
         backups: How many it took.
+        empty: Whether the set missed B.
     """
 
     q: Array
     values: Array
     converged: Array
     backups: Array
+    empty: Array
 
 
 def extended_value_iteration(
+    problem: Problem,
+    regression: RidgeRegression,
+    radius: ArrayLike,
+    *,
+    discount: ArrayLike | None = None,
+    tolerance: ArrayLike = 1e-3,
+    planner: Planner = "fast",
+    inner: Inner = "exact",
+    max_backups: int = MAX_BACKUPS,
+) -> Plan:
+    """Algorithm 2: plan for the best θ of B within `radius` of θ̂, chosen afresh for each pair.
+
+    Works under `jit` and `vmap`. Batch the regression and the radius, and share the problem.
+
+    Args:
+        problem: The features, costs and goal.
+        regression: Gives θ̂ and the norm Σ.
+        radius: A scalar, as from `bounds.confidence_radius`.
+        discount: ν; by default the problem's γ.
+        tolerance: ξ, on the Bellman residual.
+        planner: `"fast"`, or `"paper"` for plain iteration from V = 0.
+        inner: `"exact"`, or `"projection"`, which is not always optimistic.
+        max_backups: The cap.
+
+    Returns:
+        `q`, `[S, A]`; `values`, `[S]`; `converged`; the number of `backups`; and `empty`, which
+        says that the set missed B, so that the nearest point of B stood in for it.
+
+    Example:
+        >>> regression = jaxteach.RidgeRegression.start([0.5, 0.5], lam=1.0)
+        >>> def value(radius):
+        ...     return jaxteach.extended_value_iteration(problem, regression, radius).values[0]
+        >>> print(jax.vmap(value)(jnp.array([0.0, 1.0])).round(1))
+        [4.  2.2]
+    """
+    for name, value, kinds in (("planner", planner, Planner), ("inner", inner, Inner)):
+        if value not in get_args(kinds):
+            raise ValueError(f"{name} must be one of {get_args(kinds)}, not {value!r}")
+    if type(regression.feasible) is not type(problem.feasible):
+        raise ValueError("the regression has another B; start it with problem=problem")
+    problem = jax.tree.map(jnp.asarray, problem)
+    radius, discount, tolerance = (
+        jnp.asarray(number, problem.dtype)
+        for number in (radius, problem.discount if discount is None else discount, tolerance)
+    )
+    chex.assert_shape([regression.ridge.origin, radius], [(problem.num_components,), ()])
+    region = intersect(problem.feasible, cast(regression.ridge, problem.dtype), radius, inner)
+    return optimistic_plan(
+        OptimisticBackup.of(problem),
+        region,
+        discount=discount,
+        tolerance=tolerance,
+        planner=planner,
+        max_backups=max_backups,
+    )
+
+
+def optimistic_plan(
     backup: OptimisticBackup,
     region: Region,
     *,
@@ -62,7 +128,7 @@ def extended_value_iteration(
     start = jnp.zeros_like(backup.cost[0]) if plain or guess is None else guess
     last = iterate(backup, region, discount, tolerance, start, max_backups)
     q = backup.q(last.future, last.scale * discount)
-    return Plan(q.T, jnp.min(q, axis=0), last.done, last.backups)
+    return Plan(q.T, jnp.min(q, axis=0), last.done, last.backups, region.empty)
 
 
 class _Iterate(PyTree):
@@ -99,7 +165,9 @@ def _plain(
     # A contraction needs half as many backups as this, so a plan that takes longer is cycling.
     enough = 8 + 2 * jnp.log(2 + jnp.max(backup.cost) / tolerance) / (1 - discount)
     limit = jnp.fmin(enough, cap).astype(jnp.int32)
-    return lax.while_loop(lambda it: ~it.done & (it.backups < limit), sweep, _first(backup, start))
+    return loops.while_loop(
+        lambda it: ~it.done & (it.backups < limit), sweep, _first(backup, start)
+    )
 
 
 class _Safeguard(PyTree):
@@ -144,4 +212,4 @@ def _accelerated(
 
     guard = _Safeguard(jnp.zeros_like(start), Anderson.empty(start), jnp.zeros((), start.dtype))
     first = _first(backup, start), guard
-    return lax.while_loop(lambda c: ~c[0].done & (c[0].backups < cap), sweep, first)[0]
+    return loops.while_loop(lambda c: ~c[0].done & (c[0].backups < cap), sweep, first)[0]

@@ -4,8 +4,9 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
+from jaxteach import loops
 from jaxteach.planning.bellman import Solution, backup, greedy
 from jaxteach.problem import Learner, Problem
 
@@ -15,6 +16,11 @@ def backward_induction(problem: Problem, learner: Learner, horizon: int) -> tupl
 
     Returns the solution for the first decision, and the policy for every one, `[horizon, S]`.
     Works under `jit` and `vmap`.
+
+    Example:
+        >>> solution, policy = jaxteach.backward_induction(problem, learner, 2)
+        >>> print(solution.values.round(2), policy.shape)
+        [2.   1.26 0.  ] (2, 3)
     """
     if horizon < 1:
         raise ValueError(f"horizon must be at least 1, not {horizon}")
@@ -30,7 +36,7 @@ def _backward_induction(problem: Problem, learner: Learner, horizon: int) -> tup
         q = backup(problem, kernel, jnp.min(q, axis=1), problem.allowed)
         return q, greedy(q, problem.allowed)
 
-    q, schedule = lax.scan(earlier, jnp.zeros_like(problem.cost), length=horizon, reverse=True)
+    q, schedule = loops.scan(earlier, jnp.zeros_like(problem.cost), length=horizon, reverse=True)
     values = jnp.min(q, axis=1)
     return Solution(
         values, q, schedule[0], jnp.isfinite(values).all(), jnp.int32(horizon)

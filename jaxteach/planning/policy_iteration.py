@@ -2,8 +2,9 @@
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
+from jaxteach import loops
 from jaxteach.numerics import epsilon
 from jaxteach.planning.bellman import Solution, backup, best_actions, greedy, price_free_actions
 from jaxteach.planning.evaluation import accumulate
@@ -30,12 +31,19 @@ def policy_iteration(
     """Solve for one known learner, with no horizon, to the precision of the problem's dtype.
 
     With γ = 1 only policies that reach the goal count, so a free loop is never the answer.
-    Works under `jit` and `vmap`.
+    Works under `jit` and `vmap`. `values` and `q` are differentiable in θ, the features, the costs
+    and γ, at the price of two linear solves; only directions that keep rows summing to 1 count.
 
     Args:
         problem: The costs, goal and discount.
         learner: One learner.
         max_iterations: A cap on policy evaluations; by default 100 + 2S.
+
+    Example:
+        >>> def value(cost):
+        ...     return jaxteach.policy_iteration(problem.replace(cost=cost), learner).values[0]
+        >>> print(jax.grad(value)(problem.cost)[0].round(2))  # the visits to each pair
+        [1.35 0.  ]
     """
     cap = 100 + 2 * problem.num_states if max_iterations is None else max_iterations
     solution: Solution = _policy_iteration(problem, learner, cap)
@@ -98,6 +106,6 @@ def _policy_iteration(problem: Problem, learner: Learner, cap: Array) -> Solutio
         done=no,
         iterations=jnp.int32(0),
     )
-    last = lax.while_loop(lambda s: ~s.done & (s.iterations < cap), improve, first)
+    last = loops.while_loop(lambda s: ~s.done & (s.iterations < cap), improve, first)
     values = jnp.where(sure, last.values, jnp.inf)
     return Solution(values, last.q, last.policy, last.done & last.sound, last.iterations)

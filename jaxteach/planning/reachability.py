@@ -3,6 +3,7 @@
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxteach import loops
 from jaxteach.features import Features
 from jaxteach.problem import Problem
 
@@ -24,7 +25,7 @@ def approach(kernel: Features, targets: Array, usable: Array) -> tuple[Array, Ar
         return reached | new, policy, new.any() & ~(reached | new).all()
 
     first = targets, jnp.argmax(usable, axis=1).astype(jnp.int32), ~targets.all()
-    return lax.while_loop(lambda carry: carry[2], widen, first)[:2]
+    return loops.while_loop(lambda carry: carry[2], widen, first)[:2]
 
 
 def _shed(kernel: Features, kept: Array, usable: Array) -> tuple[Array, Array]:
@@ -38,7 +39,7 @@ def _shed(kernel: Features, kept: Array, usable: Array) -> tuple[Array, Array]:
         safe = safe & kept[:, None] & (_chance(kernel, ~kept) <= 0)
         return safe.any(axis=1), safe, jnp.any(safe.any(axis=1) != kept)
 
-    return lax.while_loop(lambda carry: carry[2], drop, (kept, usable, ~kept.all()))[:2]
+    return loops.while_loop(lambda carry: carry[2], drop, (kept, usable, ~kept.all()))[:2]
 
 
 def sure_states(problem: Problem, kernel: Features) -> tuple[Array, Array, Array]:
@@ -55,7 +56,7 @@ def sure_states(problem: Problem, kernel: Features) -> tuple[Array, Array, Array
     # Each round drops a state, so the loop ends within S rounds.
     everything = jnp.ones_like(problem.goal), problem.allowed, jnp.bool_(True)
     first = everything, jnp.zeros(problem.num_states, jnp.int32)
-    (sure, safe, _), policy = lax.while_loop(lambda carry: carry[0][2], search, first)
+    (sure, safe, _), policy = loops.while_loop(lambda carry: carry[0][2], search, first)
     return sure, safe, policy
 
 

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxteach import loops
 from jaxteach.features import Features, SparseFeatures
 from jaxteach.numerics import epsilon, rounding
 from jaxteach.planning.bellman import Solution, backup, greedy, price_free_actions
@@ -24,9 +25,7 @@ class _Sweep(PyTree):
     error: Array  # a bound on that estimate's error, in exact arithmetic
     noise: Array  # what rounding may add to it
     iterations: Array
-    shift: (
-        Array  # what to add to `q` outside the goal; kept apart, it does not blur the best action
-    )
+    shift: Array  # to add to `q` outside the goal; kept apart, it does not blur the best action
 
 
 def value_iteration(
@@ -36,13 +35,20 @@ def value_iteration(
 
     It beats `policy_iteration` where the learner mixes quickly. `converged` is False at the cap,
     and when the dtype is too coarse to vouch for `tolerance`. With γ = 1 and free instructions no
-    bound exists, so it runs until V stops changing. Works under `jit` and `vmap`.
+    bound exists, so it runs until V stops changing. Works under `jit` and `vmap`, and is
+    differentiable as `policy_iteration` is.
 
     Args:
         problem: The costs, goal and discount.
         learner: One learner.
         tolerance: The largest error allowed in any state's value.
         max_iterations: A cap on backups.
+
+    Example:
+        >>> def value(theta):
+        ...     return jaxteach.value_iteration(problem, learner.replace(theta=theta)).values[0]
+        >>> print(jax.vmap(value)(jnp.array([[1.0, 0.0], [0.5, 0.5]])).round(1))
+        [2.2 4. ]
     """
     solution: Solution = _value_iteration(problem, learner, tolerance, max_iterations)
     return solution
@@ -56,8 +62,12 @@ def _value_iteration(problem: Problem, learner: Learner, tolerance: Array, cap: 
     # Under `vmap` both branches run, so the one that does not apply gets no iterations.
     solution: Solution = lax.cond(
         discounted,
-        lambda: _discounted(problem, kernel, tolerance, jnp.where(discounted, cap, 0)),
-        lambda: _undiscounted(problem, kernel, tolerance, jnp.where(discounted, 0, cap)),
+        lambda: loops.varying(
+            _discounted(problem, kernel, tolerance, jnp.where(discounted, cap, 0))
+        ),
+        lambda: loops.varying(
+            _undiscounted(problem, kernel, tolerance, jnp.where(discounted, 0, cap))
+        ),
     )
     return solution
 
@@ -73,11 +83,10 @@ def _discounted(problem: Problem, kernel: Features, tolerance: Array, cap: Array
         policy = jnp.argmin(q, axis=1)
         chain, cost = kernel.follow(policy), problem.cost[states, policy]
 
-        def once(_: Array, values: Array) -> Array:
+        def once(values: Array) -> Array:
             return jnp.where(live, cost + problem.discount * chain.expect(values)[0, :, 0], 0)
 
-        swept: Array = lax.fori_loop(0, _POLICY_SWEEPS, once, values)
-        return swept
+        return loops.repeat(_POLICY_SWEEPS, once, values)
 
     def sweep(last: _Sweep) -> _Sweep:
         iterate = last.iterate
@@ -157,7 +166,7 @@ def _run(sweep: Callable[[_Sweep], _Sweep], first: _Sweep, tolerance: Array, cap
         wanted = jnp.where(last.noise < tolerance, tolerance - last.noise, 4 * last.noise)
         return (last.error > wanted) & (last.iterations < cap)
 
-    return lax.while_loop(unfinished, sweep, first)
+    return loops.while_loop(unfinished, sweep, first)
 
 
 def _ulp(values: Array) -> Array:

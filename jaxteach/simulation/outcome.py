@@ -12,7 +12,13 @@ from jaxteach.teachers.protocol import PlanInfo
 
 
 class Status(IntFlag):
-    """An episode's flags. Exactly one of the first three is set once it has ended."""
+    """An episode's flags. Exactly one of the first three is set once it has ended.
+
+    Example:
+        >>> results = jaxteach.sweep(scenario, jaxteach.RandomTeacher())
+        >>> bool((results.status & jaxteach.Status.REACHED).all())
+        True
+    """
 
     REACHED = 1
     """The learner reached the goal."""

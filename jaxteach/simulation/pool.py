@@ -13,6 +13,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxteach import loops
 from jaxteach.pytree import PyTree, T, select, static
 from jaxteach.simulation.episode import Classroom, Episode
 from jaxteach.simulation.outcome import Outcome, Status, Trajectory
@@ -97,7 +98,7 @@ class Pool(PyTree):
             return _step(classroom, queue, pool), carry[1] + 1
 
         first: tuple[Pool, Array] = self, jnp.int32(0)
-        return lax.while_loop(lambda c: c[0].busy(queue) & (c[1] < rounds), one_round, first)[0]
+        return loops.while_loop(lambda c: c[0].busy(queue) & (c[1] < rounds), one_round, first)[0]
 
 
 def _refill(classroom: Classroom, queue: Queue, pool: Pool) -> Pool:
@@ -155,7 +156,7 @@ def _in_batches(
         marks, lanes = lax.top_k(waiting(pool).astype(jnp.float32), width)
         return serve(pool, lanes, marks > 0)
 
-    return lax.while_loop(worthwhile, next_batch, pool)
+    return loops.while_loop(worthwhile, next_batch, pool)
 
 
 def _step(classroom: Classroom, queue: Queue, pool: Pool) -> Pool:

@@ -4,8 +4,9 @@ from enum import IntEnum
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
+from jaxteach import loops
 from jaxteach.pytree import PyTree
 
 _STREAMS = 8
@@ -40,7 +41,7 @@ def instance_keys(root_seed: Array | int, instance: Array | int) -> tuple[Array,
 def episode_key(key: Array, ticket: Ticket) -> Array:
     """Return the key that all of an episode's draws come from."""
     parts = jnp.stack([ticket.learner, ticket.start, ticket.seed, ticket.repeat])
-    return lax.scan(lambda key, part: (jax.random.fold_in(key, part), None), key, parts)[0]
+    return loops.scan(lambda key, part: (jax.random.fold_in(key, part), None), key, parts)[0]
 
 
 def step_key(key: Array, stream: Stream | Array, steps: Array) -> Array:

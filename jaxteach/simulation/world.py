@@ -1,12 +1,13 @@
 """The true learners, as the simulator samples and scores them."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxteach import loops
 from jaxteach.features import Features
 from jaxteach.numerics import uniforms, weighted_sum
 from jaxteach.planning.bellman import Solution
@@ -15,31 +16,29 @@ from jaxteach.pytree import PyTree
 from jaxteach.teachers.protocol import Transition
 
 
-class World(PyTree):
+class Population(PyTree):
     """L learners and the rules that they play by.
 
     Attributes:
         rows: φ, which all learners share; unless it is signed, as running sums along each row.
         theta: `[L, d]`.
-        solution: The optimal costs, with a leading axis L.
     """
 
     rows: Features
     theta: Array
-    solution: Solution
     cost: Array
     goal: Array
     allowed: Array
     discount: Array
 
     @classmethod
-    def of(cls, problem: Problem, learner: Learner, solution: Solution) -> Self:
+    def of(cls, problem: Problem, learner: Learner, **more: Any) -> Self:
         """Gather the parts."""
         rows = learner.features
         if not rows.signed:
             rows = rows.replace(components=_running_sums(rows.components))
         rules = problem.cost, problem.goal, problem.allowed, problem.discount
-        return cls(rows, learner.theta, solution, *rules)
+        return cls(rows, learner.theta, *rules, **more)
 
     def move(self, key: Array, learner: Array, state: Array, action: Array) -> Transition:
         """Draw the learner's answer to an instruction, by inverse CDF from float32 uniforms."""
@@ -61,6 +60,12 @@ class World(PyTree):
             state, action, jnp.where(jumped, first_goal, landing), jumped | self.goal[landing]
         )
 
+
+class World(Population):
+    """A population with its optimal costs, `solution`, which have a leading axis L."""
+
+    solution: Solution
+
     def regret(self, learner: Array, state: Array, action: Array) -> Array:
         """Return Q* − V*, the expected cost of this instruction over the best one."""
         q, values = self.solution.q[learner, state], self.solution.values[learner, state]
@@ -78,7 +83,7 @@ def _search(cdf: Callable[[Array], Array], slots: int, draw: Array) -> Array:
         return jnp.where(passed, slot + stride, slot), None
 
     strides = 2 ** np.arange((slots - 1).bit_length(), dtype=np.int32)[::-1]
-    return lax.scan(halve, last * 0, jnp.asarray(strides))[0]
+    return loops.scan(halve, last * 0, jnp.asarray(strides))[0]
 
 
 def _running_sums(weights: Array) -> Array:

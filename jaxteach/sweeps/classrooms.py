@@ -32,7 +32,7 @@ class School:
         self.groundwork = Groundwork(scenario.problem)
         self.truth = {"learner": scenario.learner, "solution": solution}
         with watch.running():
-            world = World.of(scenario.problem, scenario.learner, solution)
+            world = World.of(scenario.problem, scenario.learner, solution=solution)
             self.problem, self.world = jax.device_put(cast((scenario.problem, world), run.dtype))
 
     def enrol(self, teacher: Teacher) -> Teacher:

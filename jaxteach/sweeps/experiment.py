@@ -13,7 +13,7 @@ from jaxteach.errors import InputError, located
 from jaxteach.simulation.streams import MAX_STEPS
 from jaxteach.teachers.protocol import Teacher
 from jaxteach.validation import values
-from jaxteach.validation.scenario import Scenario
+from jaxteach.validation.scenario import Scenario, require_scenario
 from jaxteach.validation.teacher import configure, kind_of, options
 
 # Raise this when the same experiment comes to draw other numbers, so that it is never resumed.
@@ -175,10 +175,7 @@ def plain(value: Any) -> Any:
 
 
 def _check_scenario(scenario: Scenario, run: Run) -> None:
-    if not isinstance(scenario, Scenario):
-        raise InputError(
-            f"expected a Scenario, from make_scenario or builtin, not {type(scenario).__name__}"
-        )
+    require_scenario(scenario)
     problem, limits = scenario.problem, np.finfo(run.dtype)
     rounds_to_one = problem.discount < 1 and np.asarray(problem.discount, run.dtype) == 1
     paid = np.asarray(problem.cost)[np.asarray(problem.cost) > 0]

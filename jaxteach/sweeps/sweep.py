@@ -15,11 +15,12 @@ import xarray as xr
 from jaxteach.files.results import FORMAT
 from jaxteach.files.text import PathLike
 from jaxteach.simulation.pool import PoolShape
+from jaxteach.simulation.sizing import pool_shape, step_bytes
 from jaxteach.solving.exact import solve
 from jaxteach.stopwatch import Stopwatch
 from jaxteach.sweeps import alerts, hosts
 from jaxteach.sweeps.classrooms import School
-from jaxteach.sweeps.engine import Engine, pool_shape, step_bytes
+from jaxteach.sweeps.engine import Engine
 from jaxteach.sweeps.experiment import Entry, Experiment, Run, fingerprint
 from jaxteach.sweeps.ledger import Ledger
 from jaxteach.sweeps.store import Chunk, Store

@@ -1,10 +1,12 @@
 """What the Bayesian teachers share: weights over particles, each solved once for all lanes."""
 
 from collections.abc import Sequence
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.core import Tracer
 from jax.typing import ArrayLike
 
 from jaxteach.numerics import contract, rounding
@@ -12,6 +14,7 @@ from jaxteach.planning.bellman import Solution
 from jaxteach.planning.policy_iteration import policy_iteration
 from jaxteach.problem import Learner, Problem
 from jaxteach.pytree import PyTree
+from jaxteach.teachers.particles import draw_particles
 from jaxteach.teachers.protocol import Teacher, Transition
 
 # A transition counts against a particle by at most this factor, and no particle falls further
@@ -61,9 +64,19 @@ class BayesianTeacher(Teacher):
     weights: ArrayLike | Sequence[float] | None = None
     solution: Solution | None = None
 
+    def with_particles(self, problem: Problem) -> Self:
+        """Draw the particles from θ0 and δ0, unless they were given."""
+        if self.particles is not None:
+            return self
+        prior: Any = self.theta0, self.delta0, self.num_particles
+        if any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves((prior, problem.feasible))):
+            raise ValueError(
+                "particles cannot be drawn from a traced prior; give the teacher its own"
+            )
+        particles, weights = draw_particles(problem.feasible, *prior)
+        return self.replace(particles=particles, weights=weights)
+
     def prepare(self, key: Array, problem: Problem) -> Particles:
-        if self.particles is None:
-            raise ValueError("inside JAX code a Bayesian teacher needs its particles")
         thetas = jnp.asarray(self.particles, problem.dtype)
         weights = jnp.ones(len(thetas)) if self.weights is None else jnp.asarray(self.weights)
 

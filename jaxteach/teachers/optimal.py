@@ -10,7 +10,13 @@ from jaxteach.teachers.protocol import WhiteBoxTeacher
 
 
 class OptimalTeacher(FixedTeacher, WhiteBoxTeacher):
-    """Follows the true learner's optimal policy, which no teacher beats on average."""
+    """Follows the true learner's optimal policy, which no teacher beats on average.
+
+    Example:
+        >>> results = jaxteach.sweep(scenario, jaxteach.OptimalTeacher())
+        >>> print(f"{results.adjusted_cost.sel(start=0).mean():.3f}")
+        2.703
+    """
 
     kind = "optimal"
 

@@ -56,6 +56,11 @@ class OptimisticTeacher(Teacher):
         planner: `"fast"`, or `"paper"` for Algorithm 2 as printed.
         inner: `"exact"`, or `"projection"`, which is not always optimistic.
         share_plans: Whether episodes whose set contains B share their plans.
+
+    Example:
+        >>> teacher = jaxteach.OptimisticTeacher(theta0=[0.5, 0.5], delta0=0.5, lam=4)
+        >>> int(jaxteach.summarize(jaxteach.sweep(scenario, teacher)).reached[0])
+        100
     """
 
     kind = "optimistic"

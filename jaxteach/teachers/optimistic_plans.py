@@ -2,14 +2,15 @@
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
+from jaxteach import loops
 from jaxteach.bounds import confidence_radius
 from jaxteach.confidence.regions import Inner, intersect
 from jaxteach.confidence.ridge import Ridge
 from jaxteach.numerics import rounding
 from jaxteach.planning.bellman import best_actions
-from jaxteach.planning.extended import Planner, extended_value_iteration
+from jaxteach.planning.extended import Planner, optimistic_plan
 from jaxteach.planning.operator import OptimisticBackup
 from jaxteach.problem import Problem
 from jaxteach.pytree import PyTree, static
@@ -62,7 +63,7 @@ class Schedule(PyTree):
         tolerance = 1 / (self.lam * jnp.maximum(steps, 1).astype(self.lam.dtype))
         later = jnp.where(self.problem.discount < 1, self.problem.discount, 1 - tolerance)
         region = intersect(self.problem.feasible, ridge, radius, self.inner)
-        plan = extended_value_iteration(
+        plan = optimistic_plan(
             self.backup,
             region,
             discount=jnp.where(steps > 0, later, tolerance),
@@ -94,7 +95,7 @@ class Schedule(PyTree):
         affordable = _TABLE_WORK // self.problem.features.components.size
         count = min(max(affordable, _BATCH), _MOST_SHARED) // _BATCH * _BATCH if beyond_first else 1
         steps = jnp.arange(count, dtype=jnp.int32).reshape(-1, min(count, width))
-        _, plans = lax.scan(batch, jnp.zeros(self.problem.num_states, self.lam.dtype), steps)
+        _, plans = loops.scan(batch, jnp.zeros(self.problem.num_states, self.lam.dtype), steps)
         table: tuple[Policy, PlanInfo] = jax.tree.map(
             lambda x: x.reshape(count, *x.shape[2:]), plans
         )

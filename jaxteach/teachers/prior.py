@@ -44,6 +44,11 @@ class PriorTeacher(FixedTeacher):
 
     Attributes:
         theta0: `[d]`; by default the middle of B.
+
+    Example:
+        >>> results = jaxteach.sweep(scenario, jaxteach.PriorTeacher(theta0=[0.1, 0.9]))
+        >>> print(f"{results.cost.mean() / results.optimal_cost.mean():.0f} times the optimum")
+        3 times the optimum
     """
 
     kind = "prior"

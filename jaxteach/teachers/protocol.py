@@ -21,6 +21,14 @@ class Transition(PyTree):
         action: The instruction given.
         next_state: Where it went. After a jump in a problem with no goal, this is S.
         done: Whether that ends the episode.
+
+    Example:
+        >>> class Counting(jaxteach.RandomTeacher):
+        ...     def init(self, key, shared, previous):
+        ...         return jnp.int32(0)
+        ...
+        ...     def observe(self, key, shared, state, transition):
+        ...         return jnp.where(transition.action == 0, state + 1, state), False
     """
 
     state: Array
@@ -37,6 +45,10 @@ class PlanInfo(PyTree):
         cut: Whether the plan's set was smaller than B.
         empty: Whether that set missed B.
         exceeded: Whether the plan's values exceeded the bound that the teacher assumes.
+
+    Example:
+        >>> jaxteach.PlanInfo(converged=False).empty
+        False
     """
 
     converged: ArrayLike = True
@@ -51,6 +63,15 @@ class Teacher(PyTree):
     Annotated attributes become the fields of a frozen dataclass. They are traced, so a sweep over
     them compiles once, unless marked with `static`. Every method must be a pure JAX function, and
     `state` a pytree whose shapes and dtypes never change.
+
+    Example:
+        >>> class Always(jaxteach.Teacher):
+        ...     action: int
+        ...
+        ...     def act(self, key, shared, state, position):
+        ...         return self.action, state
+        >>> jaxteach.sweep(scenario, [Always(0), Always(1)]).teacher.values.tolist()
+        ['Always action=0', 'Always action=1']
     """
 
     kind: ClassVar[str | None] = None

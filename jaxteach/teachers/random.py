@@ -7,7 +7,13 @@ from jaxteach.teachers.fixed import FixedTeacher
 
 
 class RandomTeacher(FixedTeacher):
-    """Gives any allowed instruction, with equal probability."""
+    """Gives any allowed instruction, with equal probability.
+
+    Example:
+        >>> results = jaxteach.sweep(scenario, jaxteach.RandomTeacher(), seeds=2000)
+        >>> print(f"{results.cost.mean():.0f}")
+        3
+    """
 
     kind = "random"
 

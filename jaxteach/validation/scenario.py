@@ -28,6 +28,10 @@ class Scenario:
         delta0: δ0, likewise.
         rules: The classical teaching rules of a built-in learner, by name.
         pure_types: Whether teachers take each learner to be one component, with the chances θ0.
+
+    Example:
+        >>> scenario.replace(learner=[[1, 0], [0, 1]], starts=[0]).learner.theta.shape
+        (2, 2)
     """
 
     problem: Problem
@@ -90,6 +94,14 @@ def make_scenario(
         rules=dict(rules or {}),
         pure_types=values.flag("pure_types", pure_types),
     )
+
+
+def require_scenario(given: Any) -> None:
+    """Refuse anything else."""
+    if not isinstance(given, Scenario):
+        raise InputError(
+            f"expected a Scenario, from make_scenario or builtin, not {type(given).__name__}"
+        )
 
 
 def check_same_shape(problem: Problem, learner: Learner) -> None:

@@ -10,7 +10,6 @@ import numpy as np
 from jaxteach.errors import InputError
 from jaxteach.problem import Problem
 from jaxteach.teachers.belief import BayesianTeacher
-from jaxteach.teachers.particles import draw_particles
 from jaxteach.teachers.protocol import Teacher, WhiteBoxTeacher
 from jaxteach.validation import values
 from jaxteach.validation.learner import point_of
@@ -102,11 +101,7 @@ def _with_particles(teacher: BayesianTeacher, problem: Problem) -> Teacher:
                 "negative and not all 0"
             )
     require_memory(24 * count * problem.cost.size, f"the plans of {count:,} particles", "use fewer")
-    if particles is not None:
-        return teacher
-    delta0: Any = teacher.delta0
-    particles, weights = draw_particles(problem.feasible, teacher.theta0, delta0, count)
-    return teacher.replace(particles=particles, weights=weights)
+    return teacher.with_particles(problem)
 
 
 def _built_in(base: type) -> bool:

@@ -7,7 +7,7 @@ import pytest
 import jaxteach
 from jaxteach.confidence.regions import intersect
 from jaxteach.confidence.ridge import Ridge
-from jaxteach.planning.extended import extended_value_iteration
+from jaxteach.planning.extended import optimistic_plan
 from jaxteach.planning.operator import OptimisticBackup
 from tests import reference
 from tests.helpers import chain, dense_components, densified, in_dtype, random_problem
@@ -18,7 +18,7 @@ def plan(problem, center, precision, radius, nu, xi, guess, planner, cap=200_000
     region = intersect(
         problem.feasible, Ridge.from_ellipsoid(problem.feasible, center, precision), radius
     )
-    return extended_value_iteration(
+    return optimistic_plan(
         OptimisticBackup.of(problem),
         region,
         discount=nu,

@@ -7,7 +7,7 @@ import xarray as xr
 
 import jaxteach
 from jaxteach import Status
-from jaxteach.sweeps import engine
+from jaxteach.simulation import sizing
 from tests.helpers import assert_mean, chain, random_problem, rows
 
 THETAS = [[0.9, 0.1], [0.2, 0.8]]
@@ -53,7 +53,7 @@ def test_an_episode_does_not_depend_on_its_neighbours(monkeypatch):
     alone = jaxteach.sweep(scenario.replace(starts=[4]), teacher, seeds=1, dtype="float64")
     xr.testing.assert_allclose(alone, whole.sel(start=[4], seed=[0]), rtol=1e-12)
     # Two lanes hold 512 episodes in a queue, so this also runs in chunks.
-    monkeypatch.setitem(engine.WIDTHS, jax.default_backend(), (2, 1, 2**26))
+    monkeypatch.setitem(sizing.WIDTHS, jax.default_backend(), (2, 1, 2**26))
     xr.testing.assert_allclose(
         jaxteach.sweep(scenario, teacher, seeds=30, dtype="float64", devices=1), whole, rtol=1e-12
     )

@@ -1,0 +1,198 @@
+"""The core inside a caller's own JAX code, under JAX's strictest settings."""
+
+import subprocess
+import sys
+
+import chex
+import cvxpy as cp
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.sharding import Mesh, PartitionSpec
+
+import jaxteach
+from jaxteach.pytree import cast
+from tests import reference
+from tests.helpers import chain, random_problem
+
+DENSE, SPARSE = random_problem(0, 3, 6, 2), chain(6, 3)
+THETAS = np.random.default_rng(0).dirichlet(np.ones(3), (2, 2, 2))
+KEY = jax.random.key(0)
+
+
+def regression(theta):
+    return jaxteach.RidgeRegression.start(theta, 2.0).update(theta * 5, theta[0])
+
+
+def solver(solve, problem=DENSE):
+    def values(theta):
+        own = cast(problem, theta.dtype)
+        return solve(own, jaxteach.Learner(own.features, theta))
+
+    return values
+
+
+def episodes(teacher, problem=DENSE):
+    return solver(
+        lambda *given: jaxteach.simulate(KEY, *given, teacher, np.zeros(3, int)).cost, problem
+    )
+
+
+def environment(theta):
+    world = jaxteach.make_environment(jaxteach.make_scenario(SPARSE, [1, 0, 0]))
+    return world.step(KEY, world.reset(KEY), jnp.argmin(theta[:2])).cost.astype(theta.dtype)
+
+
+def identity(theta):
+    return jnp.eye(3, dtype=theta.dtype)
+
+
+CORE = {
+    "value_iteration": solver(lambda *given: jaxteach.value_iteration(*given).values, SPARSE),
+    "policy_iteration": solver(lambda *given: jaxteach.policy_iteration(*given).values),
+    "its gradient": jax.grad(
+        solver(lambda *given: jaxteach.policy_iteration(*given).values[0], SPARSE)
+    ),
+    "backward_induction": solver(lambda *given: jaxteach.backward_induction(*given, 3)[0].values),
+    "evaluate_policy": solver(
+        lambda *given: jaxteach.evaluate_policy(*given, np.zeros(6, int)).values
+    ),
+    "extended_value_iteration": solver(
+        lambda problem, one: (
+            jaxteach.extended_value_iteration(problem, regression(one.theta), 0.3).values
+        )
+    ),
+    "RidgeRegression": lambda theta: regression(theta).moment,
+    "support_function": lambda theta: jaxteach.support_function(theta, theta, identity(theta), 1.0)[
+        1
+    ],
+    "project_simplex": lambda theta: jaxteach.project_simplex(2 * theta),
+    "optimistic_minimum": lambda theta: jaxteach.optimistic_minimum(
+        theta, theta, identity(theta), 0.2
+    ),
+    "log_likelihood": solver(
+        lambda problem, one: jaxteach.log_likelihood(problem, one.theta, [0], [1], [2])
+    ),
+    "simulate, Algorithm 1": episodes(
+        jaxteach.OptimisticTeacher(value_bound=20.0, radius_scale=0.01)
+    ),
+    "simulate, Bayesian": episodes(jaxteach.InformationDirectedTeacher(num_particles=4), SPARSE),
+    "Environment": environment,
+}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", CORE)
+def test_the_core_runs_nested_and_strictly(name, dtype):
+    """In float32 too, 64-bit mode is on, so that any stray float64 is an error."""
+    function, each = CORE[name], PartitionSpec("devices")
+
+    def on_device(thetas):
+        return jax.lax.scan(lambda _, batch: (None, jax.vmap(function)(batch)), None, thetas[0])[1][
+            None
+        ]
+
+    mesh = Mesh(np.array(jax.devices()[:2]), ("devices",))
+    program = jax.jit(jax.shard_map(on_device, mesh=mesh, in_specs=each, out_specs=each))
+    with (
+        jax.enable_x64(True),
+        jax.numpy_rank_promotion("raise"),
+        jax.numpy_dtype_promotion("strict"),
+        jax.checking_leaks(),
+    ):
+        results = np.asarray(program(THETAS.astype(dtype)))
+    assert results.dtype == dtype
+    assert np.isfinite(results).all()
+
+
+def test_importing_changes_no_setting_starts_no_back_end_and_loads_no_host_library():
+    script = """
+import sys, jax
+before = dict(jax.config.values)
+import jaxteach
+jaxteach.make_problem(transitions=[[[1]]], discount=0.5)
+assert all(jax.config.values[name] == value for name, value in before.items())
+jax.config.update("jax_num_cpu_devices", 3)  # refused once a back end has started
+print(*sys.modules)
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    hosts = (
+        "scipy",
+        "pandas",
+        "xarray",
+        "matplotlib",
+        "typer",
+        "rich",
+        "msgspec",
+        "optax",
+        "gymnasium",
+    )
+    assert "jaxteach" in loaded
+    assert not set(hosts) & set(loaded)
+
+
+def test_the_regression_is_the_plain_sums():
+    random = np.random.default_rng(0)
+    features, outcomes, theta0 = (
+        random.normal(size=(50, 3)),
+        random.normal(size=50),
+        THETAS[0, 0, 0],
+    )
+    first = jaxteach.RidgeRegression.start(theta0, 3.0)
+    last, _ = jax.lax.scan(lambda one, row: (one.update(*row), None), first, (features, outcomes))
+    precision, moment = 3 * np.eye(3) + features.T @ features, 3 * theta0 + outcomes @ features
+    expected = (
+        precision,
+        moment,
+        np.linalg.solve(precision, moment),
+        np.linalg.slogdet(precision)[1],
+    )
+    ours = last.precision, last.moment, last.estimate, last.log_determinant
+    chex.assert_trees_all_close(ours, expected, atol=1e-4)
+
+
+def test_the_support_function_and_the_projection_match_cvxpy():
+    random, theta = np.random.default_rng(0), cp.Variable(4)
+    root, (center, direction) = random.normal(size=(4, 4)), random.normal(size=(2, 4))
+    best = cp.Problem(
+        cp.Maximize(direction @ theta), [cp.norm(root @ (theta - center)) <= 0.7]
+    ).solve()
+    value, point = jaxteach.support_function(direction, center, root.T @ root, 0.7)
+    assert np.append(point, value) == pytest.approx(np.append(theta.value, best), rel=1e-3)
+    cp.Problem(
+        cp.Minimize(cp.sum_squares(theta - center)), [theta >= 0, cp.sum(theta) == 1]
+    ).solve()
+    assert np.asarray(jaxteach.project_simplex(center)) == pytest.approx(theta.value, abs=1e-5)
+
+
+def test_extended_value_iteration_spans_the_known_learner_and_the_whole_simplex():
+    theta, traces = THETAS[0, 0, 0], chex.assert_max_traces(1)
+
+    @jax.jit
+    @traces
+    def plan(radius):
+        start = jaxteach.RidgeRegression.start(theta, 1.0)
+        return jaxteach.extended_value_iteration(DENSE, start, radius, tolerance=1e-5).values
+
+    rules = DENSE.features.components, DENSE.cost, DENSE.goal
+    freest = reference.extended_value_iteration(*rules, lambda g: g.min(axis=0), 1e-9, 1)
+    assert np.asarray(plan(0.0)) == pytest.approx(jaxteach.solve(DENSE, theta).values, abs=1e-3)
+    assert np.asarray(plan(9.0)) == pytest.approx(freest[1], abs=1e-3)
+
+
+@pytest.mark.parametrize("key", [jax.random.PRNGKey(0), jax.random.key(0, impl="rbg")])
+def test_simulate_averages_the_exact_cost_with_any_key(key):
+    learner, starts = (
+        jaxteach.make_learner(SPARSE, THETAS[0, 0, 0]),
+        np.append(np.zeros(4000, int), 6),
+    )
+    outcome = jaxteach.simulate(key, SPARSE, learner, jaxteach.RandomTeacher(), starts)
+    costs, exact = (
+        np.asarray(outcome.cost[:-1]),
+        jaxteach.evaluate(SPARSE, np.full((6, 2), 0.5), learner),
+    )
+    assert abs(costs.mean() - exact[0]) < 4 * costs.std() / 4000**0.5
+    assert outcome.status.tolist() == [jaxteach.Status.REACHED] * 4000 + [
+        jaxteach.Status.NOT_ALLOWED
+    ]

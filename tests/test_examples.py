@@ -1,0 +1,36 @@
+import runpy
+
+import numpy as np
+
+from tests.helpers import ROOT
+
+
+def run(name):
+    return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
+
+
+def test_the_new_teacher_beats_random():
+    *ours, random = run("new_teacher")["table"].mean_cost
+    assert max(ours) < 0.8 * random
+
+
+def test_adapting_pays_on_the_new_learner():
+    optimal, adaptive, prior = run("new_learner")["table"].adjusted_cost
+    assert optimal < adaptive < prior
+
+
+def test_the_neural_teacher_learns_to_adapt():
+    optimal, adaptive, neural, random = run("neural_teacher")["table"].mean_cost
+    assert optimal < neural < 1.2 * adaptive < random
+
+
+def test_tuned_prices_even_out_the_costs():
+    names = run("tune_costs")
+    assert np.ptp(names["after"]) < np.ptp(names["before"]) / 100
+
+
+def test_the_log_is_what_its_script_simulates(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("simulate_log")
+    name = "simulated_log.csv"
+    assert (tmp_path / name).read_text() == (ROOT / "examples" / name).read_text()
