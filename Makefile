@@ -1,21 +1,25 @@
 # Each target makes the environment that it needs, in $(VENV).
 PYTHON ?= python3
 VENV ?= .venv
+PINS ?=
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench experiments
+.PHONY: demo test lint docs bench experiments
 
 demo: $(VENV)/has-core
 	$(BIN)/jaxteach demo
 
 test: $(VENV)/has-test
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/has-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/docs
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m bench.run
@@ -27,5 +31,5 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.$(if $(filter core,$*),,[$*])'
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS) --editable '.$(if $(filter core,$*),,[$*])'
 	touch $@

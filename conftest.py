@@ -1,5 +1,6 @@
 """Set-up for the tests, and the names that the examples in docstrings use."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -9,6 +10,10 @@ import pytest
 
 import jaxteach
 
+# The tests mostly wait for the compiler, and JAX 0.10's older code generator takes half as long.
+# CI sets XLA_FLAGS itself, so it tests the programs that users get.
+if jax.__version_info__ < (0, 11):
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
 jaxteach.use_all_cores(2)
 os.environ["MPLBACKEND"] = "agg"
 
@@ -21,6 +26,13 @@ def _own_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(home)
     jax.config.update("jax_compilation_cache_dir", str(home / "jaxteach"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+
+@pytest.fixture(autouse=True)
+def _small_heap():
+    """JAX's caches only grow, and scanning them again at each collection doubles a late test."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -24,8 +24,8 @@ def support_function(
 
     Example:
         >>> value, theta = jaxteach.support_function([3, 4], [0, 0], np.eye(2), 2)
-        >>> print(value, theta.round(2))
-        10.0 [1.2 1.6]
+        >>> print(f"{value:.1f} at {theta[0]:.1f}, {theta[1]:.1f}")
+        10.0 at 1.2, 1.6
     """
     direction, center, precision, radius = _ellipsoid(
         "direction", direction, center, precision, radius

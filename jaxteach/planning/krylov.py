@@ -73,6 +73,6 @@ def _bicgstab(system: Linear, right: Array, cap: Array) -> Array:
         sound = jnp.isfinite(last.direction).all()
         return sound & (contract(last.residual, last.residual) > enough) & (last.steps < cap)
 
-    first = _Search(jnp.zeros_like(right), right, right, jnp.int32(0))
-    last: _Search = loops.while_loop(unfinished, advance, first)
-    return last.point
+    first = _Search(jnp.zeros_like(right), right, right, jnp.zeros((), jnp.int32))
+    point: Array = loops.while_loop(unfinished, advance, first).point
+    return point

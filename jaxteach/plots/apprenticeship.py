@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, ScalarFormatter
+from matplotlib.ticker import MaxNLocator
 
 from jaxteach.intervals import mean_interval
 from jaxteach.plots.style import series, styled
@@ -46,7 +46,7 @@ def _curves(study: Apprenticeship, name: str, ax: Axes) -> Axes:
     ax.set_xlabel("iteration")
     if len(steps) > 40:
         ax.set_xscale("log")
-        ax.xaxis.set_major_formatter(ScalarFormatter())
+        ax.xaxis.set_major_formatter("{x:g}")
     else:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return ax

@@ -69,5 +69,5 @@ def savings(comparison: Comparison, ax: Axes | None = None) -> Axes:
     ax.set_xlim(min(ax.get_xlim()[0], -0.05), max(ax.get_xlim()[1], 0.05))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     if kinds:
-        ax.legend(frameon=False, ncols=3, loc="upper center", fontsize="small", columnspacing=1)
+        ax.legend(framealpha=1, ncols=3, loc="upper center", fontsize="small", columnspacing=1)
     return ax

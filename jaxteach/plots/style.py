@@ -74,6 +74,7 @@ def bars(
         lengths,
         0.65,
         color=colors,
+        alpha=0.7,  # so that an interval shows even on black
         xerr=np.nan_to_num([means - low, high - means]),
         capsize=3,
     )

@@ -111,8 +111,8 @@ def builtin_system(name: str, /, **options: Any) -> System:
     """Return `"cliff"`, `"plant"` or `"masses"`. `jaxteach list` shows their options.
 
     Example:
-        >>> jaxteach.builtin_system("cliff", horizon=30).dynamics.horizon
-        30
+        >>> jaxteach.builtin_system("cliff", horizon=30).tests
+        10
     """
     builder = SYSTEMS[values.choice("built-in system", name, SYSTEMS)]
     checked = converted(name, builder, options)

@@ -19,8 +19,6 @@ class System:
     Build one with `make_discrete_system`, `make_linear_system`, `builtin_system` or `load_system`.
 
     Attributes:
-        dynamics: The real system, with its rewards, start and horizon.
-        demonstrator: A policy, or the trials that were recorded.
         alpha: α, how far below the demonstrator's utility is good enough.
         demonstrations: N_T, the trials of a demonstrator that is a policy.
         tests: k1, the trials of each plan.

@@ -29,6 +29,8 @@ _RULES: dict[str, Callable[[str, Any], Any]] = {
     "share_plans": values.flag,
 }
 
+_CHECKED = {*_RULES, "theta0", "particles", "rule"}
+
 # The options whose value is itself an array, with its number of axes.
 ARRAY_OPTIONS = {"theta0": 1, "particles": 2, "weights": 1}
 
@@ -75,7 +77,7 @@ def configure(teacher: Teacher, scenario: Scenario) -> Teacher:
     settings = options(teacher)
     ours = {name for base in type(teacher).__mro__ if _built_in(base) for name in options(base)}
     for name, value in settings.items():
-        if name in ours and (value is not None or name == "rule"):
+        if name in ours & _CHECKED and (value is not None or name == "rule"):
             settings[name] = _checked(scenario, name, value)
     teacher = teacher.replace(**settings)
     return (

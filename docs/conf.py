@@ -1,0 +1,10 @@
+"""Sphinx's settings."""
+
+project = "jaxteach"
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+myst_heading_anchors = 2
+default_role = "code"
+autodoc_typehints = "none"
+autodoc_inherit_docstrings = False
+napoleon_use_ivar = True
+html_theme = "furo"
