@@ -40,7 +40,7 @@ class LinearDynamics(Dynamics):
         noise: F, `[n, n]`, where w has the covariance FFᵀ.
         start: The mean of x₀, `[n]`.
         start_noise: As `noise`, for x₀.
-        limit: A trial diverges when an entry of x passes this. It then stays where it last was.
+        limit: A trial diverges when an entry of x passes this. It stays there, earning at most 0.
         inputs: m, the length of u.
     """
 
@@ -77,8 +77,11 @@ class LinearDynamics(Dynamics):
             (state, sound), (step, noise, key) = carry, given
             action = policy(key, step, state)
             landing = contract(self.matrix, self.regressors(state, action)) + noise
-            sound &= jnp.all(jnp.abs(landing) <= self.limit)
-            landing = jnp.where(sound, landing, state)
+            moves, sound = (
+                sound & ~jnp.isnan(landing),
+                sound & jnp.all(jnp.abs(landing) <= self.limit),
+            )
+            landing = jnp.where(moves, jnp.clip(landing, -self.limit, self.limit), state)
             return (landing, sound), (landing, jnp.where(sound, action, 0), sound)
 
         def trial(draws: Array, keys: Array | None) -> Trials:
@@ -98,7 +101,9 @@ class LinearDynamics(Dynamics):
             return results.reshape(points.shape[:2]).astype(points.dtype)
 
         costs = jnp.pad(each(self.input_cost, trials.actions), ((0, 0), (1, 0)))
-        return each(self.reward, trials.states) - costs
+        earned, sound = each(self.reward, trials.states) - costs, trials.sound
+        sound = jnp.pad(sound, ((0, 0), (1, 0)), constant_values=True)
+        return jnp.where(sound, earned, jnp.fmin(earned, 0))
 
     def returns(self, trials: Trials) -> Array:
         return jnp.sum(self.earnings(trials), axis=1)

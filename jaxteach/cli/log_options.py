@@ -59,4 +59,11 @@ def print_account(model: "Model") -> None:
 
 def _items(text: str | None) -> list[str] | None:
     # As a row of CSV, so that quotes can protect a comma in a name.
-    return None if text is None else [item.strip() for item in next(csv.reader([text]), [])]
+    return (
+        None
+        if text is None
+        else [
+            item.strip()
+            for item in next(csv.reader([" ".join(text.split())], skipinitialspace=True), [])
+        ]
+    )

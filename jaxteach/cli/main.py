@@ -1,5 +1,6 @@
 """The `jaxteach` command, and how it ends when something is wrong."""
 
+import io
 import sys
 import warnings
 from typing import Any
@@ -23,6 +24,9 @@ app.command("list")(listing.listing)
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits with 2, any other failure with 1, and Ctrl-C with 130."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # not every terminal has a θ
     with warnings.catch_warnings():
         warnings.simplefilter("always", TeachingWarning)
         warnings.showwarning = _show_warning

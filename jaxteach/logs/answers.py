@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from jaxteach.errors import InputError
 from jaxteach.logs.table import Column, Table
 from jaxteach.validation import values
 
@@ -33,6 +34,8 @@ def right(table: Table, threshold: float) -> NDArray[np.bool_]:
     if threshold < 1 and (bad := values.first(scores > 1 + 1e-6)) is not None:
         cause = "is above 1; for scores on another scale, give a threshold on that scale"
         raise table.fault("correct", bad[0], cause)
+    if threshold > max(scores.max(), 1):
+        raise InputError(f"no score reaches the threshold {threshold:g}; 80% is read as 0.8")
     return np.asarray(scores >= threshold)[column.codes]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,6 +92,8 @@ def read_log(source: Source, columns: Mapping[str, str] | None, threshold: float
         table.columns["skill"], repeats = answers.joint_skills(table)
         table = without(table, {"same answer, another skill": repeats})
         codes["correct"] = answers.right(table, threshold).astype(np.intp)
+    for role in {"state", "action", "next_state"} & {*roles}:
+        table.columns[role] = table.columns[role].whole()
     names: dict[str, list[str]] = {}
     for group in (["learner"], ["skill"], ["action"], ["state", "next_state"]):
         if group[0] in roles:
@@ -131,7 +134,7 @@ def _count(
 
 def _lookalikes(names: Mapping[str, list[str]]) -> Iterator[str]:
     for role, texts in names.items():
-        keys = [re.sub(r"(?<=\d)\.0+$", "", text.casefold()) for text in texts]
+        keys = [re.sub(r"\.0*$", "", normalize("NFKC", text).casefold()) for text in texts]
         key, count = Counter(keys).most_common(1)[0]
         if count > 1:
             alike = [repr(text) for text, own in zip(texts, keys, strict=True) if own == key]

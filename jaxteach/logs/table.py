@@ -36,15 +36,23 @@ class Column:
 
     @classmethod
     def of(cls, cells: Any) -> "Column":
-        """Read cells of any type. Spaces round a text, and its Unicode spelling, do not count."""
+        """Read cells of any type. Spacing and Unicode spelling do not count."""
         codes, distinct = pd.factorize(cells)
-        merged, texts = pd.factorize(np.array([*map(_text, distinct), ""], object))
+        if distinct.dtype.kind == "m":
+            distinct = distinct.astype(np.int64)
+        merged, texts = pd.factorize(np.array([*map(as_text, distinct), ""], object))
         return cls(merged[codes], texts).take(slice(None))
 
     def take(self, rows: Any) -> "Column":
         """Keep some rows, and only their texts."""
         codes, kept = pd.factorize(self.codes[rows])
         return Column(codes, self.texts[kept])
+
+    def whole(self) -> "Column":
+        """Write 3.0 as 3, if every cell is like that: a table library made the column floats."""
+        if not all(re.fullmatch(r"\d+\.0", text) for text in self.texts):
+            return self
+        return Column(self.codes, np.array([text[:-2] for text in self.texts], object))
 
     def blank(self) -> NDArray[np.bool_]:
         """Mark the blank rows."""
@@ -83,7 +91,8 @@ def read_table(source: Source, mapping: Mapping[str, str] | None) -> Table:
     """Read the columns that have a role."""
     mapping = columns.checked_mapping(mapping)
     if isinstance(source, str | os.PathLike):
-        return _from_text(read_text(source, LIMIT), mapping)
+        # Files that were joined keep their byte-order marks.
+        return _from_text(read_text(source, LIMIT).replace("\ufeff", ""), mapping)
     if not isinstance(source, pd.DataFrame | Mapping):
         raise InputError(
             f"a log is a path, a data frame or named arrays, not {values.shown(source)}"
@@ -160,7 +169,8 @@ def _check_rows(count: int) -> None:
         raise InputError(f"the log has {count:,} rows, and the limit is {MOST_ROWS:,}")
 
 
-def _text(cell: Any) -> str:
+def as_text(cell: Any) -> str:
+    """Return a cell as the text that names it."""
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
-    return unicodedata.normalize("NFC", str(cell)).strip()
+    return " ".join(unicodedata.normalize("NFC", str(cell)).split())

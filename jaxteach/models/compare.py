@@ -75,7 +75,7 @@ def compare(
     members = _members(cells, whole)
     worlds = [_aligned(cells, fit, members) for fit in fits[repeats:]]
     known = solve(model.problem, np.eye(size)).values[:, start]
-    ceiling, table, truncated = np.nan, savings_table(None, None), 0
+    ceiling, table, truncated = np.nan, savings_table(None, None), np.zeros(2, int)
     if np.isfinite(known).all():
         fixed = _fixed_costs(cells, whole, model.problem, start) @ model.theta0
         ceiling = max(1 - float(model.theta0 @ known / (fixed.min() or 1)), 0)
@@ -85,12 +85,14 @@ def compare(
         table = savings_table(
             np.stack([run[0] for run in runs]), np.stack([w.shares for w in worlds])
         )
-        if truncated := sum(run[1] for run in runs):
+        truncated = np.sum([run[1] for run in runs], axis=0)
+    for name, episodes in zip(("adaptive", "fixed-order"), truncated, strict=True):
+        if episodes:
             notes.append(
-                f"{truncated:,} simulated episodes were truncated, so costs are lower bounds"
+                f"{episodes:,} {name} episodes were truncated, so that cost is a lower bound"
             )
     warn(notes)
-    gain, words = verdict(table, ceiling, size, truncated > 0)
+    gain, words = verdict(table, ceiling, size, bool(truncated[0]))
     curves = evidence.learning_curves(cells, members.argmax(axis=1))
     calibration = evidence.calibration(cells, fits[0], ~halves[:, 0])
     return Comparison(model, ceiling, table, gain, words, curves, calibration, notes)
@@ -110,7 +112,7 @@ class _InTurn(Teacher):
         return action, action.astype(jnp.int32) + 1
 
 
-def _costs(cells: Tabular, teacher: Types, world: Types, seed: int) -> tuple[Floats, int]:
+def _costs(cells: Tabular, teacher: Types, world: Types, seed: int) -> tuple[Floats, Any]:
     """Return the cost of adaptive teaching and of each baseline, `[4, K]`, and the truncations."""
     believed, start = cells.problem(np.asarray(teacher.tables))
     truth = cells.problem(np.asarray(world.tables))[0]
@@ -124,8 +126,10 @@ def _costs(cells: Tabular, teacher: Types, world: Types, seed: int) -> tuple[Flo
         results = sweep(scenario, teachers, seeds=_SEEDS, root_seed=seed % 2**31)
     adaptive, in_turn = results["adjusted_cost"].values.mean(axis=(1, 3, 4), dtype=float)
     random, pooled = _fixed_costs(cells, teacher, truth, start)
-    truncated = np.count_nonzero(results["status"].values[0] & Status.TRUNCATED.value)
-    return np.stack([adaptive, random, in_turn, pooled]), int(truncated)
+    truncated = np.count_nonzero(
+        results["status"].values & Status.TRUNCATED.value, axis=(1, 2, 3, 4)
+    )
+    return np.stack([adaptive, random, in_turn, pooled]), truncated
 
 
 def _fixed_costs(cells: Tabular, teacher: Types, truth: Problem, start: int) -> Floats:

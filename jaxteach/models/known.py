@@ -27,8 +27,7 @@ class Known(Cells):
 
     def __init__(self, log: Log, problem: Problem) -> None:
         renumber(log, problem)
-        stays = log.codes["state"] == log.codes["next_state"]
-        log.drop(np.append(problem.goal, True)[log.codes["state"]] & stays, "starts at a goal")
+        log.drop(np.append(problem.goal, True)[log.codes["state"]], "starts at a goal")
         self.problem, (self.moves, *cells) = problem, triples(log)
         super().__init__(log, *cells)
         state, action, landing = self.moves

@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxteach.errors import InputError
 from jaxteach.logs.log import Integers, Log
+from jaxteach.logs.table import as_text
 from jaxteach.models.cells import Tabular
 from jaxteach.problem import Problem
 from jaxteach.validation import values
@@ -16,6 +17,8 @@ from jaxteach.validation.values import Floats
 
 ROLES = "state", "action", "next_state"
 _CURVE = 500
+# A state entered this often, and never left, is a dead end and not just where a log stopped.
+_TRAPPED = 5
 
 
 def renumber(log: Log, problem: Problem) -> None:
@@ -25,8 +28,10 @@ def renumber(log: Log, problem: Problem) -> None:
     states = [*(problem.state_names or map(str, range(problem.num_states))), *added]
     actions = list(problem.action_names or map(str, range(problem.num_actions)))
     for kind, names in (("state", states), ("action", actions)):
-        known = {f"{at}{tail}": at for at in range(len(names)) for tail in ("", ".0")}
-        known |= {name.strip(): at for at, name in enumerate(names)}
+        known = {as_text(name).removesuffix(".0"): at for at, name in enumerate(names)}
+        if not any(name.isdecimal() and int(name) != at for name, at in known.items()):
+            known |= {str(at): at for at in range(len(names))}
+        known |= {as_text(name): at for at, name in enumerate(names)}
         numbers = np.array([known.get(text, -1) for text in log.names[kind]])
         for role in (role for role in ROLES if role.endswith(kind)):
             given, log.codes[role] = log.codes[role], numbers[log.codes[role]]
@@ -78,7 +83,11 @@ class Moves(Tabular):
         log.drop(np.isin(log.codes["state"], self.goal), "starts at a goal")
         self.cost: Any = 1.0
         if frame is not None:
-            self.cost = np.pad(frame.cost, ((0, len(names) - frame.num_states), (0, 0)))
+            added = (0, len(names) - frame.num_states), (0, 0)
+            self.cost, pairs = np.pad(frame.cost, added), (log.codes["state"], log.codes["action"])
+            if (forbidden := ~np.pad(frame.playable, added)[pairs]).any():
+                row = log.numbers[earliest(log, forbidden)]
+                raise InputError(f"row {row}: the problem does not allow that instruction there")
         self.moves, *cells = triples(log)
         super().__init__(log, *cells)
         self.first = np.flatnonzero(np.diff(self.pair, prepend=-1))
@@ -88,11 +97,15 @@ class Moves(Tabular):
                 for pair, (state, action, _) in enumerate(self.moves.T[self.first].tolist())
             }
         )
-        if len(ends := np.setdiff1d(self.moves[2], [*self.moves[0], *self.goal])):
-            log.notes.append(
-                f"no row leaves {len(ends):,} of the states, such as {names[ends[0]]!r}; "
-                "each is taken to lead back to a state that led to it"
-            )
+        ends = np.setdiff1d(self.moves[2], [*self.moves[0], *self.goal])
+        often = np.bincount(log.codes["next_state"])[ends] >= _TRAPPED
+        self.traps = ends[often]
+        for states, fate in ((self.traps, "be a dead end"), (ends[~often], "lead back")):
+            if len(states):
+                log.notes.append(
+                    f"no row leaves {len(states):,} of the states, such as {names[states[0]]!r}; "
+                    f"each is taken to {fate}"
+                )
 
     def problem(self, tables: Floats) -> tuple[Problem, int]:
         (state, action, landing), names = self.moves, self.log.names
@@ -104,6 +117,7 @@ class Moves(Tabular):
         # One learner who stopped in a rare state must not make that state a dead end.
         idle, back = np.setdiff1d(np.arange(shape[0]), state), np.arange(shape[0])
         back[landing] = state
+        back[self.traps] = self.traps
         weights[:, idle, :, 0], successors[idle, :, 0] = 1, back[idle, None]
         problem = make_problem(
             components=weights,

@@ -106,7 +106,8 @@ def _starts(initial: Mapping[str, float] | None, forgets: bool, restarts: int, s
         draws[np.arange(len(draws)) % 4 < 3, 3:] /= 2
         return np.asarray(draws * [1, 1, forgets / 2, 1, 1])
     values.known_keys(initial, PARAMETERS, "parameter")
-    given = {"forget": 0, **initial}
+    # EM cannot leave 0.
+    given = {"forget": 0.05 * forgets, **initial}
     open_ends: dict[str, Any] = {"above": 0, "below": 1}
     start = [
         values.number(

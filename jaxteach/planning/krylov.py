@@ -53,7 +53,7 @@ class _Search(PyTree):
 
 def _bicgstab(system: Linear, right: Array, cap: Array) -> Array:
     """Van der Vorst's method, from 0. JAX's own cannot run inside a checked `shard_map`."""
-    enough = epsilon(right.dtype) ** 1.2 * contract(right, right)
+    enough: Array = epsilon(right.dtype) ** 1.2 * contract(right, right)
 
     def advance(last: _Search) -> _Search:
         rho, image = contract(right, last.residual), system(last.direction)

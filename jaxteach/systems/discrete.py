@@ -83,7 +83,7 @@ def make_discrete_system(
     if rewards.shape != (count,):
         raise InputError(
             f"reward needs one number for each of {count} states, not the shape "
-            f"{values.brackets(rewards.shape) or 'of one number'}"
+            f"{values.shape_of(rewards)}"
         )
     parts: dict[str, Any] = {
         "kernel": _sparse(problem),
@@ -163,6 +163,9 @@ def _trial(
     states = _numbered("state", states, problem.num_states, problem.state_names)
     actions = _numbered("action", actions, problem.num_actions, problem.action_names)
     weights, successors = dynamics.kernel.components[0], dynamics.kernel.successors
+    if not dynamics.start[states[0]]:
+        place = Places(problem.state_names, None).state(states[0])
+        raise InputError(f"it begins in {place}, where the system never starts")
     last, missing = states[-1], dynamics.horizon - len(actions)
     stays = np.all((successors[last] == last) | (weights[last] == 0))
     if missing < 0 or (missing and not stays):

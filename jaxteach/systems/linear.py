@@ -79,7 +79,7 @@ def make_linear_system(
     mean = np.atleast_1d(values.finite("start", start))
     if mean.ndim != 1 or not mean.size:
         raise InputError(
-            f"start must be a list of numbers, not of the shape {brackets(mean.shape)}"
+            f"start must be a list of numbers, not of the shape {values.shape_of(mean)}"
         )
     size = len(mean)
     by_state = _matrix("state_matrix", state_matrix, size)
@@ -130,7 +130,7 @@ def _matrix(name: str, given: Any, rows: int) -> Floats:
     if matrix.ndim != 2 or len(matrix) != rows or not matrix.size:
         raise InputError(
             f"{name} needs {rows} rows, one for each entry of start, "
-            f"not the shape {brackets(matrix.shape) or 'of one number'}"
+            f"not the shape {values.shape_of(matrix)}"
         )
     return matrix
 
@@ -143,7 +143,7 @@ def _root(name: str, given: Any, size: int) -> Floats:
     if covariance.shape != (size, size):
         raise InputError(
             f"{name} must be one standard deviation or a covariance, {brackets([size, size])}, "
-            f"not {brackets(covariance.shape)}"
+            f"not {values.shape_of(covariance)}"
         )
     variances, axes = np.linalg.eigh(covariance)
     slack = 1e-6 * np.abs(covariance).max()
@@ -163,7 +163,7 @@ def _function(name: str, function: Any, takes: int, gives: int) -> Function:
         raise InputError(f"{name} must be a JAX function of {takes} numbers: {cause}") from error
     if result.ndim > 1 or result.size != gives:
         raise InputError(
-            f"{name} must give {gives} numbers, not the shape {brackets(result.shape)}"
+            f"{name} must give {gives} numbers, not the shape {values.shape_of(result)}"
         )
     checked: Function = function
     return checked
@@ -178,7 +178,7 @@ def _trial(dynamics: LinearDynamics, states: Any, actions: Any) -> tuple[Floats,
         array = values.finite(name, given)
         parts.append(array[:, None] if array.ndim == 1 else array)
         if parts[-1].shape != shape:
-            raise InputError(f"{name} must be {brackets(shape)}, not {brackets(array.shape)}")
+            raise InputError(f"{name} must be {brackets(shape)}, not {values.shape_of(array)}")
     lengths = np.linalg.norm(parts[1], axis=1)
     if (bad := values.first(lengths > 1 + 1e-4)) is not None:
         raise InputError(f"step {bad[0]}: ‖u‖ = {lengths[bad]:.6g}, and inputs are bounded by 1")

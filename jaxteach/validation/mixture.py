@@ -106,7 +106,7 @@ def _table(kernel: Any) -> tuple[Floats | None, Floats]:
     ):
         raise InputError(
             f"expected [S][A][S], or successors and probabilities that are both [S][A][K], "
-            f"not {values.brackets(weights.shape)}"
+            f"not {values.shape_of(weights)}"
         )
     return successors, weights
 

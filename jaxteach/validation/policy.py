@@ -18,10 +18,10 @@ def probabilities(problem: Problem, given: ArrayLike) -> Floats:
             raise InputError(f"policy: state {bad[0]}: {policy[bad]:g} is not an action")
         return np.take(np.eye(problem.num_actions), policy.astype(int), axis=0)
     if policy.shape != problem.cost.shape:
-        shapes = problem.goal.shape, problem.cost.shape, policy.shape
-        raise InputError(
-            "policy must have the shape {} or {}, not {}".format(*map(values.brackets, shapes))
+        wanted = " or ".join(
+            map(values.shape_of, (np.asarray(problem.goal), np.asarray(problem.cost)))
         )
+        raise InputError(f"policy must have the shape {wanted}, not {values.shape_of(policy)}")
     sums = policy.sum(axis=1)
     if (
         bad := values.first((policy < 0).any(axis=1) | (np.abs(sums - 1) > SUM_TOLERANCE))

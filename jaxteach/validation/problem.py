@@ -110,23 +110,28 @@ def state_list(name: str, given: Any, count: int, labels: Sequence[str] | None) 
                 f"{name} as booleans needs one for each of {count} states, not {len(items)}"
             )
         return np.flatnonzero(items).tolist()
-    return [values.index(f"{name} state", item, count, labels) for item in items]
+    states = [values.index(f"{name} state", item, count, labels) for item in items]
+    if len(states) == count > 2 and max(states) <= 1:
+        raise InputError(
+            f"{name} looks like a mask of 0s and 1s; list the states, or use true and false"
+        )
+    return states
 
 
 def _tables(key: str, given: Any, successors: Any, layout: str) -> tuple[Floats, Floats | None]:
     swapped = values.choice("layout", layout, ("state-first", "action-first")) == "action-first"
     weights = floats(key, given)
-    found = brackets(weights.shape)
+    found = values.shape_of(weights)
     axes = ["d"] * (key == "components") + (["A", "S"] if swapped else ["S", "A"])
     wanted = brackets([*axes, "S" if successors is None else "K"])
     if weights.ndim != len(axes) + 1 or weights.size == 0:
-        raise InputError(f"{key} must have the shape {wanted}, not {found or 'one number'}")
+        raise InputError(f"{key} must have the shape {wanted}, not {found}")
     weights = weights.reshape(-1, *weights.shape[-3:])
     targets = None if successors is None else floats("successors", successors)
     if targets is not None and targets.shape != weights.shape[1:]:
         raise InputError(
             f"successors must have the shape {brackets(weights.shape[1:])}, to match {key}, "
-            f"not {brackets(targets.shape)}"
+            f"not {values.shape_of(targets)}"
         )
     if swapped:
         weights = np.ascontiguousarray(weights.swapaxes(1, 2))
@@ -145,7 +150,7 @@ def _pair_table(name: str, given: Any, shape: Sequence[int]) -> Floats:
     table = floats(name, given)
     if table.shape not in ((), tuple(shape)):
         raise InputError(
-            f"{name} must have the shape [S][A] = {brackets(shape)}, not {brackets(table.shape)}"
+            f"{name} must have the shape [S][A] = {brackets(shape)}, not {values.shape_of(table)}"
         )
     return np.broadcast_to(table, shape)
 

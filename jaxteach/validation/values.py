@@ -137,6 +137,11 @@ def brackets(numbers: Iterable[object]) -> str:
     return "".join(f"[{item}]" for item in numbers)
 
 
+def shape_of(array: Floats) -> str:
+    """Write an array's shape."""
+    return brackets(array.shape) or "one number"
+
+
 def shown(value: Any) -> str:
     """Write a value briefly."""
     return reprlib.repr(value.tolist() if isinstance(value, np.ndarray) else value)

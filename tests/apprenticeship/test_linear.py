@@ -136,6 +136,17 @@ def test_recordings_stand_in_for_a_demonstrator():
 
 
 @pytest.mark.parametrize(
+    ("reward", "total"), [(lambda x: jnp.exp(-x @ x), 1), (lambda x: -x @ x, -12)]
+)
+def test_a_crash_never_pays(reward, total):
+    system = scalar(
+        input_matrix=[[2]], start=[0], limit=1, reward=reward, demonstrator=lambda *_: 1
+    )
+    utility = in_dtype("float32", lambda one: one.utility(system.demonstrator), system.dynamics)
+    assert utility == pytest.approx(total)
+
+
+@pytest.mark.parametrize(
     ("changes", "settings", "flag", "message"),
     [
         ({"state_matrix": [[1e3]], "horizon": 40}, {}, "diverged", "the plant diverged"),

@@ -1,5 +1,8 @@
 import io
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -56,7 +59,7 @@ def test_skills_are_literal_in_and_out(cli, tmp_path):
     [
         (["--columns", "learner"], "--columns must be like"),
         (["--columns", "learner=pupil"], "simulated_log.csv: no column 'pupil'"),
-        (["--goal", "level 9"], "unknown goal 'level 9'"),
+        (["--goal", "level\n9"], "unknown goal 'level 9'"),
         (["--problem", ROOT / "examples/fractions.json"], "row 2: unknown state 'level 0'"),
     ],
 )
@@ -70,3 +73,12 @@ def test_the_log_is_never_overwritten(cli, tmp_path):
     (log := tmp_path / "log.csv").write_bytes(LOG.read_bytes())
     assert cli("fit", log, "--out", log).status == 2
     assert log.read_bytes() == LOG.read_bytes()
+
+
+def test_a_terminal_without_greek_letters():
+    line = (
+        [sys.executable, "-m", "jaxteach", "fit", "--help"],
+        [sys.executable, "-m", "jaxteach", "list"],
+    )
+    for arguments in line:
+        assert subprocess.check_output(arguments, env=os.environ | {"PYTHONIOENCODING": "ascii"})

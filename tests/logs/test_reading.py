@@ -50,7 +50,8 @@ SAVED = {
     "spaces and a last comma": CLEAN.replace(",", " , ").replace("\n", ",\n"),
     "decomposed accent": CLEAN.replace("ë", "e\u0308", 1),
     "words": CLEAN.replace("0.9", "TRUE").replace("0.4", "40%").replace(",0,", ",incorrect,"),
-    "two files joined": CLEAN.replace("bob,=", "learner,skill,correct,order\nbob,="),
+    "a no-break space": CLEAN.replace("area ", "area\u00a0"),
+    "two files joined": CLEAN.replace("bob,=", "\ufefflearner,skill,correct,order\nbob,="),
 }
 
 
@@ -65,7 +66,12 @@ def test_frames_and_arrays_read_as_files_do(tmp_path):
     (tmp_path / "log.csv").write_text(CLEAN, encoding="utf-8")
     frame = pd.read_csv(tmp_path / "log.csv", keep_default_na=False, dtype={"skill": "category"})
     dated = frame.assign(order=pd.to_datetime(frame.order, unit="D", utc=True)).iloc[::-1]
-    for source in (frame, dated, {name: column.to_numpy() for name, column in frame.items()}):
+    for source in (
+        frame,
+        dated,
+        frame.assign(order=pd.to_timedelta(frame.order, "s")),
+        {name: column.to_numpy() for name, column in frame.items()},
+    ):
         assert answers(read_log(source, None, 0.5)) == EXPECTED
     missing = read_log(frame.assign(correct=[1, np.nan, None, True, 0]), None, 0.5)
     assert missing.dropped == {"no score": 2}
@@ -98,6 +104,15 @@ def with_order(*cells):
         ("02/03/2024", "13/02/2024", "2024-04-01"),
         ("2/3/24 1:00 PM", "2/3/24 9:00 AM", "2/13/24 9:00 AM"),
         ("01.02.2024", "02.01.2024", "01.03.2024"),
+        ("Tue 13/02/2024 10:00", "Thu 01/02/2024 10:00", "10:00 01/03/2024"),
+        ("24-02-01", "24-01-15", "24-03-10"),
+        ("01/03/24", "13/02/24", "02/03/24"),
+        ("1-Feb-24", "30-Jan-24", "2-Feb-24"),
+        (
+            "Sun Oct 27 2024 02:10:00 GMT+0100 (CET)",
+            "2024-10-27 02:50 UTC+2",
+            "2024-10-27 01:30 UTC",
+        ),
     ],
 )
 def test_orders_sort_stably_as_numbers_or_times(read, cells):
@@ -137,6 +152,8 @@ def test_columns_and_thresholds_can_be_given(read):
     log = read("who,kc,mark\n1,a,55\n1,A,45\n", 50, learner="who", skill="kc", correct="mark")
     assert answers(log) == [("1", "a", 1), ("1", "A", 0)]
     assert "look alike" in log.notes[0]
+    with pytest.raises(jaxteach.InputError, match="no score reaches the threshold 50"):
+        read(CLEAN.replace("0.9", "90%"), 50)
     with pytest.raises(jaxteach.InputError, match="no column 'when'"):
         read(CLEAN, order="when")
     with pytest.raises(jaxteach.InputError, match="did you mean 'learner'"):

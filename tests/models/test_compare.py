@@ -67,3 +67,14 @@ def test_an_unreachable_goal_gives_a_warning_and_no_verdict():
         assert draw(result).get_xlabel()
     with pytest.raises(jaxteach.InputError, match="needs 4 learners"):
         jaxteach.compare(log.head(3))
+
+
+def test_where_many_drop_out_is_a_dead_end_and_a_baseline_that_falls_in_is_reported():
+    moves = [("hard", "passed"), ("hard", "quit"), ("mild", "passed"), ("mild", "start")]
+    rows = [(who, "start", *moves[who % 4]) for who in range(80)]
+    log = pd.DataFrame(rows, columns=["learner", "state", "action", "next_state"])
+    result = jaxteach.compare(log, goal=["passed"], types=1, repeats=2)
+    assert jaxteach.Lesson(result.model.scenario).instruction == "mild"
+    assert "dead end" in result.notes[0]
+    assert "fixed-order episodes were truncated" in result.notes[1]
+    assert not result.gain

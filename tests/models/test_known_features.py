@@ -117,16 +117,31 @@ def test_a_direction_that_the_log_cannot_identify_is_named():
     ("row", "message"),
     [
         ([0, 3, 1, 9], "row 2: no component allows the transition from '3' under 'style 1' to '9'"),
-        ([0, 20, 1, 19], "row 2: no component allows"),
         ([0, 3, "stile 1", 4], "row 2: unknown action 'stile 1'; did you mean 'style 1'"),
         ([0, 3, 1, 21], "row 2: unknown state '21'"),
     ],
 )
 def test_a_row_that_the_problem_rules_out_is_named(row, message):
-    rows = np.array([[0, 0, "style 0", 1], [0, 20, 0, 20], row], object)
+    rows = np.array([[0, 0, "style 0", 1], [0, 20, 0, 0], row], object)
     log = dict(zip(["learner", "state", "action", "next_state"], rows.T, strict=True))
     with pytest.raises(jaxteach.InputError, match=message):
         jaxteach.fit(log, problem=STYLES)
+
+
+def test_numbers_that_are_names_are_never_taken_for_positions():
+    problem = chain(4, allowed=[[True, False]] * 4).replace(state_names=tuple("1234"))
+    log = {
+        "learner": "a",
+        "state": ["1", "2", "3"],
+        "action": "0.0",
+        "next_state": ["2.0", "3.0", "4.0"],
+    }
+    fitted = jaxteach.fit(log, problem=problem, types=1).problem
+    assert jaxteach.solve(fitted).values[0] == pytest.approx(problem.cost[:3, 0].sum())
+    with pytest.raises(jaxteach.InputError, match="row 0: unknown state '0'"):
+        jaxteach.fit(log | {"state": [0, 1, 2]}, problem=problem)
+    with pytest.raises(jaxteach.InputError, match="row 1: the problem does not allow"):
+        jaxteach.fit(log | {"action": [0, 1, 0]}, problem=problem, types=1)
 
 
 def test_demonstrations_give_a_prior_that_teaches_well():
