@@ -1,5 +1,6 @@
 """The numerical rules that every kernel shares."""
 
+from itertools import accumulate
 from typing import Any
 
 import jax
@@ -65,6 +66,10 @@ def uniforms(key: Array) -> Array:
 def inverse_cdf(weights: Array, draw: Array) -> Array:
     """Return the entry of `weights`, `[n]` booleans or shares, on which a float32 `draw` falls."""
     marks = weights.astype(jnp.float32)
+    if len(marks) <= 8:
+        # Written out, it fuses with its neighbours.
+        sums = list(accumulate(marks[k] for k in range(len(marks))))
+        return sum(((part <= draw * sums[-1]).astype(jnp.int32) for part in sums), jnp.int32(0))
     # Over a short row, XLA's running sum is ten times slower than a triangular product.
     short = len(marks) <= 128
     ranks = (
