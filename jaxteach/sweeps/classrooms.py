@@ -13,7 +13,7 @@ from jaxteach.pytree import cast
 from jaxteach.simulation.episode import Classroom
 from jaxteach.simulation.streams import instance_keys
 from jaxteach.simulation.world import World
-from jaxteach.stopwatch import Stopwatch, start_compiling
+from jaxteach.stopwatch import Stopwatch, brief, start_compiling
 from jaxteach.sweeps.experiment import Run
 from jaxteach.sweeps.groundwork import Groundwork
 from jaxteach.teachers.fixed import FixedTeacher, TableTeacher, is_table
@@ -72,6 +72,7 @@ class School:
         return Classroom(self.world, teacher, shared, key, max_steps)
 
 
+@brief
 @jax.jit
 def _prepare(teacher: Teacher, problem: Problem, thetas: jax.Array, seeds: jax.Array) -> Any:
     for_teacher, for_episodes = instance_keys(seeds[0], seeds[1])

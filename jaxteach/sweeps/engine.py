@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from jaxteach.simulation.episode import Classroom
 from jaxteach.simulation.pool import Pool, PoolShape, Queue
 from jaxteach.simulation.streams import Ticket
-from jaxteach.stopwatch import Stopwatch, start_compiling
+from jaxteach.stopwatch import Stopwatch, brief, start_compiling
 
 Items = NDArray[np.int64]
 Records = dict[str, NDArray[Any]]
@@ -106,7 +106,7 @@ def programs(mesh: Mesh, shape: PoolShape) -> tuple[Any, Any]:
             donate_argnums=donated,
         )
 
-    return spread(idle, _SAME), spread(advance, _EACH, _EACH, _SAME, _SAME, donated=(0,))
+    return brief(spread(idle, _SAME)), spread(advance, _EACH, _EACH, _SAME, _SAME, donated=(0,))
 
 
 def advance_arguments(mesh: Mesh, shape: PoolShape, classroom: Classroom) -> tuple[Any, ...]:
