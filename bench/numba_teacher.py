@@ -60,11 +60,9 @@ def plan(tables, constant, goal, low, high, nu, xi, values, future, work):
             image[s] = F(0) if s == goal else F(1) + nu * least[s]
             residual[s] = image[s] - values[s]
             if s != goal:
-                smallest, largest, top = (
-                    min(smallest, residual[s]),
-                    max(largest, residual[s]),
-                    max(top, values[s]),
-                )
+                smallest = min(smallest, residual[s])
+                largest = max(largest, residual[s])
+                top = max(top, values[s])
         scale = F(1) / (F(1) - smallest) if smallest < 1 else F(1)
         if scale * (largest - F(1)) + F(1) < max(xi, ROUNDING * scale * top):
             for s in range(size):
@@ -75,13 +73,11 @@ def plan(tables, constant, goal, low, high, nu, xi, values, future, work):
             floor[s] = F(0) if s == goal else max(floor[s], F(1) + scale * nu * least[s])
             one = residual[s] - residual1[s] if depth > 0 else F(0)
             two = residual1[s] - residual2[s] if depth > 1 else F(0)
-            a, b, c, u, v = (
-                a + one * one,
-                b + one * two,
-                c + two * two,
-                u + one * residual[s],
-                v + two * residual[s],
-            )
+            a = a + one * one
+            b = b + one * two
+            c = c + two * two
+            u = u + one * residual[s]
+            v = v + two * residual[s]
         a, c = a * F(1.00001) if a > 0 else F(1), c * F(1.00001) if c > 0 else F(1)
         older = (v - b / a * u) / (c - b / a * b)
         newer = (u - b * older) / a
@@ -193,13 +189,11 @@ def teach(
                 first += phi[0, state, action, s] * values[s]
                 second += phi[1, state, action, s] * values[s]
             x, y = np.float64(first), np.float64(second)
-            a, b, c, u, v = (
-                a + x * x,
-                b + x * y,
-                c + y * y,
-                u + x * values[landed],
-                v + y * values[landed],
-            )
+            a = a + x * x
+            b = b + x * y
+            c = c + y * y
+            u = u + x * values[landed]
+            v = v + y * values[landed]
             state, t = landed, t + 1
             if a * c - b * b >= 2 * planned_determinant or t >= 2 * planned_at + lam:
                 planned_at, planned_determinant = t, a * c - b * b

@@ -134,11 +134,9 @@ print(*sys.modules)
 
 def test_the_regression_is_the_plain_sums():
     random = np.random.default_rng(0)
-    features, outcomes, theta0 = (
-        random.normal(size=(50, 3)),
-        random.normal(size=50),
-        THETAS[0, 0, 0],
-    )
+    features = random.normal(size=(50, 3))
+    outcomes = random.normal(size=50)
+    theta0 = THETAS[0, 0, 0]
     first = jaxteach.RidgeRegression.start(theta0, 3.0)
     last, _ = jax.lax.scan(lambda one, row: (one.update(*row), None), first, (features, outcomes))
     precision, moment = 3 * np.eye(3) + features.T @ features, 3 * theta0 + outcomes @ features
@@ -183,15 +181,11 @@ def test_extended_value_iteration_spans_the_known_learner_and_the_whole_simplex(
 
 @pytest.mark.parametrize("key", [jax.random.PRNGKey(0), jax.random.key(0, impl="rbg")])
 def test_simulate_averages_the_exact_cost_with_any_key(key):
-    learner, starts = (
-        jaxteach.make_learner(SPARSE, THETAS[0, 0, 0]),
-        np.append(np.zeros(4000, int), 6),
-    )
+    learner = jaxteach.make_learner(SPARSE, THETAS[0, 0, 0])
+    starts = np.append(np.zeros(4000, int), 6)
     outcome = jaxteach.simulate(key, SPARSE, learner, jaxteach.RandomTeacher(), starts)
-    costs, exact = (
-        np.asarray(outcome.cost[:-1]),
-        jaxteach.evaluate(SPARSE, np.full((6, 2), 0.5), learner),
-    )
+    costs = np.asarray(outcome.cost[:-1])
+    exact = jaxteach.evaluate(SPARSE, np.full((6, 2), 0.5), learner)
     assert abs(costs.mean() - exact[0]) < 4 * costs.std() / 4000**0.5
     assert outcome.status.tolist() == [jaxteach.Status.REACHED] * 4000 + [
         jaxteach.Status.NOT_ALLOWED

@@ -47,10 +47,8 @@ def test_the_simulator_lowers_for_cuda_and_cannot_deadlock_a_cpu(problem, teache
     )
     teacher = school.enrol(configure(teacher, scenario))
     classroom, _ = school.sketch(teacher)
-    mesh, shape = (
-        engine.Engine(jax.devices()[:1], Stopwatch()).mesh,
-        sizing.pool_shape(classroom, "gpu", 1, 0),
-    )
+    mesh = engine.Engine(jax.devices()[:1], Stopwatch()).mesh
+    shape = sizing.pool_shape(classroom, "gpu", 1, 0)
     assert shape.lanes >= 16 * sizing.pool_shape(classroom, "cpu", 1, 0).lanes
     assert_fit_for_cuda(classrooms._prepare, *school.arguments(teacher))
     advance = engine.programs(mesh, shape)[1]

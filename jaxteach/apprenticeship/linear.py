@@ -77,10 +77,8 @@ class LinearDynamics(Dynamics):
             (state, sound), (step, noise, key) = carry, given
             action = policy(key, step, state)
             landing = contract(self.matrix, self.regressors(state, action)) + noise
-            moves, sound = (
-                sound & ~jnp.isnan(landing),
-                sound & jnp.all(jnp.abs(landing) <= self.limit),
-            )
+            moves = sound & ~jnp.isnan(landing)
+            sound = sound & jnp.all(jnp.abs(landing) <= self.limit)
             landing = jnp.where(moves, jnp.clip(landing, -self.limit, self.limit), state)
             return (landing, sound), (landing, jnp.where(sound, action, 0), sound)
 

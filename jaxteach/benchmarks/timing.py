@@ -51,9 +51,7 @@ def timed(work: Callable[[], Any], runs: int) -> tuple[Figures, Any]:
 def time_sweep(scenario: Scenario, teacher: Teacher, seeds: int, runs: int) -> Figures:
     """Time a whole sweep: the true solution, shared plans, every episode and the dataset."""
     with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", TeachingWarning
-        )  # a scaled radius is meant to give empty sets
+        warnings.simplefilter("ignore", TeachingWarning)  # a scaled radius gives empty sets
         figures, results = timed(lambda: sweep(scenario, teacher, seeds=seeds), runs)
     row = summarize(results).to_dict("records")[0]
     kept = (
@@ -139,10 +137,8 @@ def time_backups(problem: Problem, runs: int) -> Figures:
         return values
 
     def rate(function: Callable[[Array], Array], argument: Array, operations: int) -> float:
-        jitted, copies = (
-            jax.jit(function),
-            [jax.device_put(argument, device) for device in jax.local_devices()],
-        )
+        jitted = jax.jit(function)
+        copies = [jax.device_put(argument, device) for device in jax.local_devices()]
         figures, _ = timed(lambda: [jitted(copy) for copy in copies], runs)
         return float(len(copies) * operations / figures["seconds"] / 1e9)
 

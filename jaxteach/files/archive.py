@@ -51,8 +51,7 @@ def _size(archive: zipfile.ZipFile, name: str) -> int:
     if dtype.hasobject:
         raise InputError(
             f"{name.removesuffix('.npy')} holds pickled objects, which are never loaded; "
-            "save plain arrays, "
-            f"and constraints as A, b, A_eq and b_eq"
+            "save plain arrays, and constraints as A, b, A_eq and b_eq"
         )
     return abs(math.prod(shape)) * max(dtype.itemsize, 8)
 

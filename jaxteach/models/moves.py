@@ -149,10 +149,8 @@ def _likely_goal(log: Log) -> list[int]:
     entries[state[state != landing]] = 0
     goal, reason = np.flatnonzero(10 * entries > entries.max()).tolist(), "which nobody leaves"
     if not goal:
-        goal, reason = (
-            [int(np.bincount(landing[np.roll(log.firsts, -1)]).argmax())],
-            "where most end",
-        )
+        goal = [int(np.bincount(landing[np.roll(log.firsts, -1)]).argmax())]
+        reason = "where most end"
     shown = ", ".join(repr(names[state]) for state in goal[:5])
     log.notes.append(f"the goal is taken to be {shown}, {reason}; choose with `goal`")
     return goal

@@ -71,12 +71,10 @@ class Classroom(PyTree):
 
     def step(self, episode: Episode) -> tuple[Episode, Trajectory]:
         """Give one instruction and see what the learner does. An ended or waiting episode stays."""
-        world, teacher, outcome, position = (
-            self.world,
-            self.teacher,
-            episode.outcome,
-            episode.position,
-        )
+        world = self.world
+        teacher = self.teacher
+        outcome = episode.outcome
+        position = episode.position
         for_learner, for_act, for_observe = step_keys(episode.key, outcome.steps)
         action, state = teacher.act(for_act, self.shared, episode.teacher_state, position)
         action = _as_action(action)

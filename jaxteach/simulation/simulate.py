@@ -82,10 +82,8 @@ def _simulate(
     learner = learner.replace(theta=learner.theta[None])
     if isinstance(teacher, WhiteBoxTeacher):
         teacher = teacher.replace(learner=learner, solution=solution)
-    shared, world = (
-        teacher.prepare(for_teacher, problem),
-        World.of(problem, learner, solution=solution),
-    )
+    shared = teacher.prepare(for_teacher, problem)
+    world = World.of(problem, learner, solution=solution)
     classroom = Classroom(world, teacher, shared, for_episodes, jnp.minimum(max_steps, MAX_STEPS))
 
     count, widest = len(starts), pool_shape(classroom, platform, 1, 0)

@@ -44,10 +44,8 @@ def closest_linear_model(problem: Problem, learner: Learner) -> tuple[Floats, fl
 
     # Kelley's cutting planes, in (a step along B's plane, ε). The whole linear programme would have
     # a variable for each transition.
-    rows, limits = (
-        [np.column_stack([-normals @ tangent, np.zeros(len(offsets))])],
-        [normals @ base + offsets],
-    )
+    rows = [np.column_stack([-normals @ tangent, np.zeros(len(offsets))])]
+    limits = [normals @ base + offsets]
     theta, lower = base, 0.0
     for _ in range(_MOST_ROUNDS):
         gaps = sum(weight * part for weight, part in zip(theta, parts, strict=True)) - truth

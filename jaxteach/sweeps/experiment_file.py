@@ -82,10 +82,8 @@ def teacher_entries(table: Any, scenarios: list[Scenario]) -> Iterator[Entry]:
 
 
 def _scenarios(content: Mapping[str, Any], starts: Any, folder: Path) -> Iterator[Scenario]:
-    learner, prior = (
-        _table(content, "learner", ("theta", "file")),
-        _table(content, "prior", ("theta0", "delta0")),
-    )
+    learner = _table(content, "learner", ("theta", "file"))
+    prior = _table(content, "prior", ("theta0", "delta0"))
     with located("[problem]"):
         instances = list(_instances(_table(content, "problem", None), folder))
     for arguments in instances:

@@ -152,10 +152,8 @@ def _missing_episodes(ledger: Ledger, engine: Engine) -> Iterator[Chunk]:
             }
             shapes = _compile_together(ledger, engine, school, teachers)
             for number, teacher in teachers.items():
-                items, tickets = (
-                    hosts.own(~ledger.done(number, instance)),
-                    partial(ledger.tickets, instance),
-                )
+                items = hosts.own(~ledger.done(number, instance))
+                tickets = partial(ledger.tickets, instance)
                 for ended, records in engine.run(
                     school.classroom(teacher), shapes[number], items, tickets
                 ):

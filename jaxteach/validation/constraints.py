@@ -79,11 +79,9 @@ def _interior(upper: Floats, equal: Floats) -> tuple[Floats, Floats, Floats, Flo
         if missed.any() or np.any(slack[lengths <= _FLAT] < -tolerance):
             raise InputError(_EMPTY)
         kept = lengths > _FLAT
-        upper, normals, slack = (
-            upper[kept],
-            normals[kept] / lengths[kept, None],
-            slack[kept] / lengths[kept],
-        )
+        upper = upper[kept]
+        normals = normals[kept] / lengths[kept, None]
+        slack = slack[kept] / lengths[kept]
         if tangent.shape[1] == 0:
             return point, tangent, normals, slack
         if len(normals) <= tangent.shape[1] or np.linalg.matrix_rank(normals) < tangent.shape[1]:

@@ -82,10 +82,8 @@ def require_room(states: float, actions: int, components: int, slots: float) -> 
 def _tabulated(row: Callable[..., Any], states: Any, actions: Any, components: int) -> Any:
     if states is None or actions is None:
         raise InputError("a function needs num_states and num_actions")
-    states, actions = (
-        values.whole("num_states", states, least=1),
-        values.whole("num_actions", actions, least=1),
-    )
+    states = values.whole("num_states", states, least=1)
+    actions = values.whole("num_actions", actions, least=1)
     with jax.enable_x64(True):
         slots = max(leaf.size for leaf in jax.tree.leaves(jax.eval_shape(row, 0, 0)))
         require_room(states, actions, components, slots)

@@ -76,9 +76,5 @@ def test_the_log_is_never_overwritten(cli, tmp_path):
 
 
 def test_a_terminal_without_greek_letters():
-    line = (
-        [sys.executable, "-m", "jaxteach", "fit", "--help"],
-        [sys.executable, "-m", "jaxteach", "list"],
-    )
-    for arguments in line:
-        assert subprocess.check_output(arguments, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    line, plain = [sys.executable, "-m", "jaxteach", "list"], {"PYTHONIOENCODING": "ascii"}
+    assert b"reveals about ?" in subprocess.check_output(line, env=os.environ | plain)

@@ -40,10 +40,8 @@ def test_a_family_is_large_and_its_classical_teachers_follow_their_rules(name):
     scenario = builtin(name)
     problem, theta = scenario.problem, scenario.learner.theta[0]
     assert np.all(np.array(problem.features.components.shape[:3]) >= [3, 500, 8])
-    kernel, scenario = (
-        np.tensordot(theta, problem.features.components, 1),
-        scenario.replace(learner=theta),
-    )
+    kernel = np.tensordot(theta, problem.features.components, 1)
+    scenario = scenario.replace(learner=theta)
     results = jaxteach.sweep(
         scenario, [jaxteach.ClassicalTeacher(rule=rule) for rule in scenario.rules], seeds=1000
     )

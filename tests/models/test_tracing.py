@@ -26,14 +26,10 @@ def simulated(prior, learn, forget, guess, slip):
 
 
 def test_the_likelihood_is_the_sum_over_hidden_paths():
-    sequences, (prior, learn, forget, guess, slip) = (
-        ["0110", "1", "0110", "001"] * 5,
-        TRUTH.values(),
-    )
-    moves, emits = (
-        [[1 - learn, learn], [forget, 1 - forget]],
-        [[1 - guess, guess], [slip, 1 - slip]],
-    )
+    sequences = ["0110", "1", "0110", "001"] * 5
+    (prior, learn, forget, guess, slip) = TRUTH.values()
+    moves = [[1 - learn, learn], [forget, 1 - forget]]
+    emits = [[1 - guess, guess], [slip, 1 - slip]]
     expected = sum(
         np.log(
             sum(

@@ -18,10 +18,8 @@ KINDS = np.repeat(np.eye(3), [150, 100, 50], axis=0)
 
 def answer_log(learners=200, length=30):
     random = np.random.default_rng(0)
-    learner, skill = (
-        np.arange(learners * length) // length,
-        random.integers(2, size=learners * length),
-    )
+    learner = np.arange(learners * length) // length
+    skill = random.integers(2, size=learners * length)
     chance = np.array([[0.9, 0.6], [0.3, 0.5]])[(learner % 4 == 0).astype(int), skill]
     right = random.random(len(skill)) < chance
     return pd.DataFrame(

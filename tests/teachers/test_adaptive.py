@@ -83,11 +83,9 @@ def test_information_directed_follows_a_numpy_transcription(problem):
 
 def test_certainty_equivalent_follows_a_numpy_transcription():
     problem, lam = random_problem(0, 3, discount=0.95), 2
-    phi, scenario, replans = (
-        problem.features.components,
-        jaxteach.make_scenario(problem, [0.8, 0.1, 0.1], starts=[0]),
-        0,
-    )
+    phi = problem.features.components
+    scenario = jaxteach.make_scenario(problem, [0.8, 0.1, 0.1], starts=[0])
+    replans = 0
     for episode in episodes(
         jaxteach.sweep(
             scenario,
@@ -106,21 +104,17 @@ def test_certainty_equivalent_follows_a_numpy_transcription():
                 (solution.policy[state], plans, *theta), abs=1e-7
             )
             feature = 0.95 * phi[:, state, action] @ solution.values
-            precision, moment = (
-                precision + np.outer(feature, feature),
-                moment + feature * solution.values[landed],
-            )
+            precision = precision + np.outer(feature, feature)
+            moment = moment + feature * solution.values[landed]
             if np.linalg.det(precision) >= 2 * determinant or t >= 2 * planned_at + lam:
                 faces = reference.faces(np.linalg.solve(precision, moment), precision)
                 theta = min(
                     (face for face in faces if face[0].min() >= -1e-12), key=lambda face: face[1]
                 )[0]
-                planned_at, determinant, plans, replans = (
-                    t,
-                    np.linalg.det(precision),
-                    plans + 1,
-                    replans + 1,
-                )
+                planned_at = t
+                determinant = np.linalg.det(precision)
+                plans = plans + 1
+                replans = replans + 1
     assert replans > 30
 
 
