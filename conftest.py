@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import jaxteach
+from jaxteach import stopwatch
 
 # The tests mostly wait for the compiler, and JAX 0.10's older code generator takes half as long.
 # CI sets XLA_FLAGS itself, so it tests the programs that users get.
@@ -31,6 +32,12 @@ def _own_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _small_heap():
     """JAX's caches only grow, and scanning them again at each collection doubles a late test."""
+    # Compiled programs would also use up the 65,530 memory maps that Linux allows.
+    maps = Path("/proc/self/maps")
+    if maps.exists() and maps.read_bytes().count(b"\n") > 25_000:
+        stopwatch._PROGRAMS.clear()
+        jax.clear_caches()
+        gc.unfreeze()
     gc.collect()
     gc.freeze()
 

@@ -13,7 +13,8 @@ from jaxteach.validation.machine import cores
 
 # JAX keeps no program that was compiled ahead of its call. The least recently used comes first.
 _PROGRAMS: dict[Any, Future[Any]] = {}
-_MOST_PROGRAMS = 256
+# A CPU program holds hundreds of memory maps, and Linux allows a process 65,530.
+_MOST_PROGRAMS = 48
 _BRIEF: set[Any] = set()
 _COMPILERS = ThreadPoolExecutor(min(cores(), 8), "jaxteach-compile")
 
