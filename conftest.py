@@ -11,42 +11,42 @@ import pytest
 import jaxteach
 from jaxteach import stopwatch
 
-# The tests mostly wait for the compiler, and JAX 0.10's older code generator takes half as long.
-# CI sets XLA_FLAGS itself, so it tests the programs that users get.
-if jax.__version_info__ < (0, 11):
-    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
-jaxteach.use_all_cores(2)
+ROOT = Path(__file__).parent
+
+# The tests mostly wait for the compiler, so it is told not to optimise. CI sets XLA_FLAGS itself
+# for one of its runs, which so tests the programs that users get.
+_QUICK = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
+_OLDER_GENERATOR = " --xla_cpu_use_fusion_emitters=false" * (jax.__version_info__ < (0, 11))
+os.environ.setdefault("XLA_FLAGS", _QUICK + _OLDER_GENERATOR)
 os.environ["MPLBACKEND"] = "agg"
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory):
-    """Share compiled programs between this run's processes, and leave the user's cache alone."""
-    base = tmp_path_factory.getbasetemp()
-    home = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
-    os.environ["XDG_CACHE_HOME"] = str(home)
-    jax.config.update("jax_compilation_cache_dir", str(home / "jaxteach"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+# Programs are kept between runs. A changed one misses the cache, so no check is lost.
+for name, value in {
+    "jax_compilation_cache_dir": str(ROOT / ".jax_cache"),
+    "jax_persistent_cache_min_compile_time_secs": 0,
+    "jax_traceback_in_locations_limit": 0,
+}.items():
+    jax.config.update(name, value)
+    os.environ[name.upper()] = str(value)  # for the processes that tests start
+jaxteach.use_all_cores(2)
+# Tracing makes many objects that live on, and scanning them again takes a fifth of its time.
+gc.set_threshold(200_000, 50, 100)
 
 
 @pytest.fixture(autouse=True)
-def _small_heap():
-    """JAX's caches only grow, and scanning them again at each collection doubles a late test."""
-    # Compiled programs would also use up the 65,530 memory maps that Linux allows.
+def _few_programs():
+    """Compiled programs would use up the 65,530 memory maps that Linux allows."""
     maps = Path("/proc/self/maps")
-    if maps.exists() and maps.read_bytes().count(b"\n") > 25_000:
+    if maps.exists() and maps.read_bytes().count(b"\n") > 40_000:
         stopwatch._PROGRAMS.clear()
         jax.clear_caches()
-        gc.unfreeze()
-    gc.collect()
-    gc.freeze()
+        gc.collect()
 
 
 @pytest.fixture(autouse=True)
 def _example_names(request, doctest_namespace):
     if not isinstance(request.node, pytest.DoctestItem):
         return
-    request.getfixturevalue("monkeypatch").chdir(Path(__file__).parent)
+    request.getfixturevalue("monkeypatch").chdir(ROOT)
     # Two levels and a goal. Each kind of learner responds to one of the two instructions.
     rates = (0.9, 0.1), (0.1, 0.9)
     components = [

@@ -1,5 +1,6 @@
 """Wall time, with compilation kept apart from running."""
 
+import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -76,7 +77,7 @@ def start_compiling(jitted: Any, *arguments: Any) -> Future[Any]:
 
 
 def _options(jitted: Any) -> dict[str, Any]:
-    if jax.default_backend() != "cpu":
+    if jax.default_backend() != "cpu" or "optimization_level" in os.environ.get("XLA_FLAGS", ""):
         return {}
     # The higher levels take a fifth longer to compile, and give programs no faster.
     options = {"xla_backend_optimization_level": 1}

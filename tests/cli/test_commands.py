@@ -101,6 +101,7 @@ def test_truncated_episodes_are_marked_everywhere(cli, tmp_path):
 def test_demo_runs_anywhere_and_caches_its_programs(tmp_path):
     command = [sys.executable, "-m", "jaxteach", "demo", "--json"]
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    del environment["JAX_COMPILATION_CACHE_DIR"]
     ran = subprocess.run(
         command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
     )
