@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import jaxteach
-from jaxteach import stopwatch
+from jaxteach.host.runtime import stopwatch
 
 ROOT = Path(__file__).parent
 

@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 
 import jaxteach
 from bench import numba_teacher
-from jaxteach.benchmarks.timing import TOLERANCE, timed
+from jaxteach.workflows.benchmarks.timing import TOLERANCE, timed
 from tests import reference
-from tests.apprenticeship import reference as second_paper
+from tests.workflows.apprenticeship import reference as second_paper
 
 
 def _settings(scenario, teacher):

@@ -17,10 +17,15 @@ import numpy as np
 
 import jaxteach
 from bench import baselines, simulated_logs
-from jaxteach.benchmarks import problems
-from jaxteach.benchmarks.timing import TOLERANCE, time_apprentice, time_solving, time_sweep
-from jaxteach.benchmarks.workloads import WORKLOADS
-from jaxteach.sweeps.sweep import versions
+from jaxteach.workflows.benchmarks import problems
+from jaxteach.workflows.benchmarks.timing import (
+    TOLERANCE,
+    time_apprentice,
+    time_solving,
+    time_sweep,
+)
+from jaxteach.workflows.benchmarks.workloads import WORKLOADS
+from jaxteach.workflows.sweeps.sweep import versions
 
 SEEDS = 50
 RUNS = 5

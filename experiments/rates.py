@@ -6,8 +6,8 @@ from _common import band, costs, report
 
 import jaxteach
 from jaxteach import bounds
-from jaxteach.benchmarks.problems import many_components
 from jaxteach.plots.style import look, series, styled
+from jaxteach.workflows.benchmarks.problems import many_components
 
 DELTA = 0.1
 

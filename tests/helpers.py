@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import jaxteach
-from jaxteach.learners.regression import regression_problem
-from jaxteach.pytree import cast
+from jaxteach.core.numerics.pytree import cast
+from jaxteach.host.catalog.builders.regression import regression_problem
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"

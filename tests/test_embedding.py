@@ -12,7 +12,7 @@ import pytest
 from jax.sharding import Mesh, PartitionSpec
 
 import jaxteach
-from jaxteach.pytree import cast
+from jaxteach.core.numerics.pytree import cast
 from tests import reference
 from tests.helpers import chain, random_problem
 

@@ -7,16 +7,17 @@ import numpy as np
 import pytest
 
 import jaxteach
-from jaxteach.apprenticeship import loop
-from jaxteach.apprenticeship.discrete import TablePlanner
-from jaxteach.apprenticeship.policy_search import PolicySearch
-from jaxteach.simulation import sizing
-from jaxteach.stopwatch import Stopwatch
-from jaxteach.sweeps import classrooms, engine
-from jaxteach.sweeps.catalog import TEACHERS
-from jaxteach.sweeps.experiment import Run
-from jaxteach.teachers.classical import Rule
-from jaxteach.validation.teacher import configure
+from jaxteach.core.engine import sizing
+from jaxteach.core.teachers.classical import Rule
+from jaxteach.host.catalog.teachers import TEACHERS
+from jaxteach.host.runtime.stopwatch import Stopwatch
+from jaxteach.host.setup import configure
+from jaxteach.workflows.apprenticeship.methods import loop
+from jaxteach.workflows.apprenticeship.methods.discrete import TablePlanner
+from jaxteach.workflows.apprenticeship.methods.policy_search import PolicySearch
+from jaxteach.workflows.sweeps import device_scenario as classrooms
+from jaxteach.workflows.sweeps import runner as engine
+from jaxteach.workflows.sweeps.experiment import Run
 from tests.helpers import chain, random_problem
 
 CASES = [(random_problem(0, 3), kind()) for kind in TEACHERS.values()] + [

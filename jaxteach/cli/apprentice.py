@@ -8,8 +8,8 @@ import typer
 import jaxteach
 from jaxteach.cli.common import AsJson, Devices, print_json, print_table, start_jax, with_error
 from jaxteach.errors import located
-from jaxteach.files.atomic import replacing
-from jaxteach.validation import values
+from jaxteach.host.checks import values
+from jaxteach.host.files.atomic import replacing
 
 _FIGURES = "utility", "iterations", "trials", "crashes"
 
@@ -39,7 +39,7 @@ def apprentice(
     as_json: AsJson = False,
 ) -> None:
     """Learn to control a system from demonstrations, beside methods that explore."""
-    from jaxteach.systems.catalog import SYSTEMS
+    from jaxteach.workflows.apprenticeship.systems.catalog import SYSTEMS
 
     start_jax(devices)
     if name in SYSTEMS or (name.isalpha() and not Path(name).exists()):

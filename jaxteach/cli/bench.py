@@ -9,8 +9,8 @@ import jax
 import typer
 
 from jaxteach.cli.common import AsJson, Devices, print_json, print_table, start_jax
-from jaxteach.files.atomic import replacing
-from jaxteach.validation.values import known_keys, whole
+from jaxteach.host.checks.values import known_keys, whole
+from jaxteach.host.files.atomic import replacing
 
 
 def bench(
@@ -24,8 +24,8 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Time the library on the device that is present."""
-    from jaxteach.benchmarks.workloads import WORKLOADS
-    from jaxteach.sweeps.sweep import versions
+    from jaxteach.workflows.benchmarks.workloads import WORKLOADS
+    from jaxteach.workflows.sweeps.sweep import versions
 
     known_keys(workloads or (), WORKLOADS, "workload")
     runs, scale = whole("--runs", runs, least=1), whole("--scale", scale, least=1)

@@ -20,7 +20,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
 from jaxteach.errors import InputError
-from jaxteach.validation.machine import use_all_cores
+from jaxteach.host.runtime.machine import use_all_cores
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Devices = Annotated[

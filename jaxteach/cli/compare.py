@@ -8,7 +8,7 @@ import typer
 import jaxteach
 from jaxteach.cli import log_options as options
 from jaxteach.cli.common import AsJson, print_json, print_table, start_jax
-from jaxteach.files.atomic import replacing
+from jaxteach.host.files.atomic import replacing
 
 
 def compare(
@@ -26,7 +26,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Say whether adaptive teaching would help the learners in a log."""
-    from jaxteach.models.verdict import percent
+    from jaxteach.workflows.logs.models.verdict import percent
 
     start_jax()
     given = options.parsed(problem, columns, skills, goal)

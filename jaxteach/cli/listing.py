@@ -6,17 +6,17 @@ import textwrap
 from typing import Any
 
 from jaxteach.cli.common import AsJson, print_json
-from jaxteach.validation.teacher import options
+from jaxteach.host.setup import options
 
 _USES = {"learners": "[problem] builtin", "teachers": "[[teacher]] kind", "systems": "apprentice"}
 
 
 def listing(as_json: AsJson = False) -> None:
     """Show the built-in learners, teachers and systems, with their options."""
-    from jaxteach.learners.catalog import BUILDERS, defaults
-    from jaxteach.learners.options import declared
-    from jaxteach.sweeps.catalog import TEACHERS
-    from jaxteach.systems.catalog import SYSTEMS
+    from jaxteach.host.catalog.learners import BUILDERS, defaults
+    from jaxteach.host.catalog.teachers import TEACHERS
+    from jaxteach.host.checks.options import declared
+    from jaxteach.workflows.apprenticeship.systems.catalog import SYSTEMS
 
     content = {
         "learners": {name: _entry(builder, defaults(name)) for name, builder in BUILDERS.items()},

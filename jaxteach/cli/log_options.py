@@ -10,7 +10,7 @@ import jaxteach
 from jaxteach.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxteach.models.model import Model
+    from jaxteach.workflows.logs.models.model import Model
 
 LogFile = Annotated[Path, typer.Argument(metavar="LOG", help="A CSV of answers or transitions.")]
 ProblemFile = Annotated[Path | None, typer.Option("--problem", help="A transition log's problem.")]

@@ -6,7 +6,7 @@ from typing import Any
 import xarray as xr
 
 from jaxteach.cli.common import print_table, with_error
-from jaxteach.sweeps.summary import paired_differences, summarize
+from jaxteach.workflows.sweeps.summary import paired_differences, summarize
 
 
 def as_object(results: xr.Dataset) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import typer
 
 import jaxteach
 from jaxteach.cli.common import AsJson, Devices, print_json, progress_bar, start_jax
-from jaxteach.validation.machine import join_cluster
+from jaxteach.host.runtime.machine import join_cluster
 
 
 def run(

@@ -20,7 +20,7 @@ def solve(
     as_json: AsJson = False,
 ) -> None:
     """Solve a problem exactly, for a known learner."""
-    from jaxteach.files.model import read_model
+    from jaxteach.host.files.model import read_model
 
     problem, fit = read_model(problem_file)
     weights = fit.theta0 if fit and theta is None else numbers("--theta", theta)

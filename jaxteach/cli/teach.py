@@ -9,14 +9,14 @@ import typer
 
 import jaxteach
 from jaxteach.cli.common import numbers, print_json, start_jax
+from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError, located
-from jaxteach.files.text import parse_json
-from jaxteach.problem import Problem
-from jaxteach.validation import values
-from jaxteach.validation.teacher import options
+from jaxteach.host.checks import values
+from jaxteach.host.files.text import parse_json
+from jaxteach.host.setup import options
 
 if TYPE_CHECKING:
-    from jaxteach.live.lesson import Lesson
+    from jaxteach.workflows.lessons.lesson import Lesson
 
 
 def teach(
@@ -43,7 +43,7 @@ def teach(
     as_json: Annotated[bool, typer.Option("--json", help="JSON lines, as when piped.")] = False,
 ) -> None:
     """Teach a real learner, one step at a time."""
-    from jaxteach.files.model import read_model
+    from jaxteach.host.files.model import read_model
 
     start_jax(1)
     problem, fit = read_model(problem_file)
@@ -67,7 +67,7 @@ def teach(
 
 
 def _teacher(kind: str | None, prior: dict[str, Any]) -> jaxteach.Teacher:
-    from jaxteach.sweeps.catalog import TEACHERS
+    from jaxteach.host.catalog.teachers import TEACHERS
 
     chosen = TEACHERS[values.choice("teacher", kind or "information-directed", TEACHERS)]
     values.known_keys(prior, options(chosen), f"option of {chosen.kind}")

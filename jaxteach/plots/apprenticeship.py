@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from jaxteach.intervals import mean_interval
+from jaxteach.host.intervals import mean_interval
 from jaxteach.plots.style import series, styled
-from jaxteach.systems.results import Apprenticeship
+from jaxteach.workflows.apprenticeship.systems.results import Apprenticeship
 
 
 def utility_by_iteration(study: Apprenticeship, ax: Axes | None = None) -> Axes:

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from jaxteach.models.verdict import Comparison
 from jaxteach.plots.style import look, series, styled
+from jaxteach.workflows.logs.models.verdict import Comparison
 
 
 def learning_curves(comparison: Comparison, ax: Axes | None = None) -> Axes:

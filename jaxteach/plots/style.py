@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from jaxteach.files.atomic import replacing
-from jaxteach.files.text import PathLike
+from jaxteach.host.files.atomic import replacing
+from jaxteach.host.files.text import PathLike
 
 COLORS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"
 _MARKERS = "o", "s", "^", "D", "v", "P", "X"

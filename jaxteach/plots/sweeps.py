@@ -9,10 +9,10 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from jaxteach.files.text import PathLike
+from jaxteach.host.checks import values
+from jaxteach.host.files.text import PathLike
 from jaxteach.plots.style import bars, dashes, literal, look, saving, series, styled
-from jaxteach.sweeps.summary import summarize
-from jaxteach.validation import values
+from jaxteach.workflows.sweeps.summary import summarize
 
 _AXES = "instance", "learner", "start", "repeat"
 _MOST_LINES = 12

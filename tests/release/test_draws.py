@@ -72,7 +72,10 @@ def every_teacher(out=None):
         "every stream": EveryStream(parity),
         "splitting": Splitting(jaxteach.ThompsonTeacher(particles=[[1, 0], [0, 1]])),
     }
-    instances = [STYLES, STYLES.replace(starts=[0, 2], theta0=[0.75, 0.25], delta0=1, pure_types=True)]
+    instances = [
+        STYLES,
+        STYLES.replace(starts=[0, 2], theta0=[0.75, 0.25], delta0=1, pure_types=True),
+    ]
     return jaxteach.sweep(instances, teachers, seeds=10, repeats=2, root_seed=7, out=out)
 
 

@@ -1,0 +1,71 @@
+from . import bounds as bounds
+from . import plots as plots
+from .core.confidence.geometry import optimistic_minimum as optimistic_minimum
+from .core.confidence.geometry import project_simplex as project_simplex
+from .core.confidence.geometry import support_function as support_function
+from .core.confidence.regression import RidgeRegression as RidgeRegression
+from .core.engine.environment import Environment as Environment
+from .core.engine.outcome import Status as Status
+from .core.engine.simulate import simulate as simulate
+from .core.numerics.pytree import static as static
+from .core.planning.bellman import Solution as Solution
+from .core.planning.evaluation import evaluate_policy as evaluate_policy
+from .core.planning.extended import extended_value_iteration as extended_value_iteration
+from .core.planning.finite_horizon import backward_induction as backward_induction
+from .core.planning.policy_iteration import policy_iteration as policy_iteration
+from .core.planning.value_iteration import value_iteration as value_iteration
+from .core.problem.problem import Learner as Learner
+from .core.problem.problem import Problem as Problem
+from .core.teachers.certainty_equivalent import (
+    CertaintyEquivalentTeacher as CertaintyEquivalentTeacher,
+)
+from .core.teachers.classical import ClassicalTeacher as ClassicalTeacher
+from .core.teachers.information_directed import (
+    InformationDirectedTeacher as InformationDirectedTeacher,
+)
+from .core.teachers.optimal import OptimalTeacher as OptimalTeacher
+from .core.teachers.optimistic import OptimisticTeacher as OptimisticTeacher
+from .core.teachers.prior import PriorTeacher as PriorTeacher
+from .core.teachers.protocol import PlanInfo as PlanInfo
+from .core.teachers.protocol import Teacher as Teacher
+from .core.teachers.protocol import Transition as Transition
+from .core.teachers.random import RandomTeacher as RandomTeacher
+from .core.teachers.thompson import ThompsonTeacher as ThompsonTeacher
+from .errors import ConvergenceError as ConvergenceError
+from .errors import InputError as InputError
+from .errors import TeachingWarning as TeachingWarning
+from .host.catalog.learners import builtin as builtin
+from .host.exact.closest import closest_linear_model as closest_linear_model
+from .host.exact.solve import evaluate as evaluate
+from .host.exact.solve import solve as solve
+from .host.files.problem import load_problem as load_problem
+from .host.files.results import load_results as load_results
+from .host.runtime.machine import use_all_cores as use_all_cores
+from .host.scenarios.environment import make_environment as make_environment
+from .host.scenarios.learner import make_learner as make_learner
+from .host.scenarios.mixture import make_mixture as make_mixture
+from .host.scenarios.problem import make_problem as make_problem
+from .host.scenarios.scenario import Scenario as Scenario
+from .host.scenarios.scenario import make_scenario as make_scenario
+from .workflows.apprenticeship.systems.catalog import builtin_system as builtin_system
+from .workflows.apprenticeship.systems.discrete import load_system as load_system
+from .workflows.apprenticeship.systems.discrete import make_discrete_system as make_discrete_system
+from .workflows.apprenticeship.systems.linear import make_linear_system as make_linear_system
+from .workflows.apprenticeship.systems.results import Apprenticeship as Apprenticeship
+from .workflows.apprenticeship.systems.study import apprentice as apprentice
+from .workflows.apprenticeship.systems.system import System as System
+from .workflows.gym import make_gym_environment as make_gym_environment
+from .workflows.gym.tables import problem_from_gym as problem_from_gym
+from .workflows.lessons.lesson import Lesson as Lesson
+from .workflows.logs.likelihoods.theta import log_likelihood as log_likelihood
+from .workflows.logs.models.compare import compare as compare
+from .workflows.logs.models.fit import fit as fit
+from .workflows.logs.models.model import Model as Model
+from .workflows.logs.models.model import load_model as load_model
+from .workflows.logs.models.tracing import trace_knowledge as trace_knowledge
+from .workflows.logs.models.verdict import Comparison as Comparison
+from .workflows.logs.reading.simulated import transition_log as transition_log
+from .workflows.sweeps.experiment_file import run_experiment as run_experiment
+from .workflows.sweeps.summary import paired_differences as paired_differences
+from .workflows.sweeps.summary import summarize as summarize
+from .workflows.sweeps.sweep import sweep as sweep

@@ -1,0 +1,73 @@
+"""Learners as a reinforcement-learning environment of pure functions."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxteach.core.engine.world import Population
+from jaxteach.core.numerics.pytree import PyTree, select
+
+
+class Moment(PyTree):
+    """The state of an `Environment`, which documents its fields."""
+
+    position: Array
+    allowed: Array
+    cost: Array
+    legal: Array
+    terminated: Array
+    truncated: Array
+    steps: Array
+    learner: Array
+
+
+class Environment(PyTree):
+    """`reset` and `step`, for one episode. Build one with `make_environment`, and `vmap` it.
+
+    Both return a state with the fields `position`; `allowed`, `[A]` booleans; the last step's
+    `cost`; `terminated` at the goal; `truncated` at `max_steps`; `steps`; and the index of the
+    `learner`, which a black-box teacher must not read. An instruction that is not allowed leaves
+    the learner where it is, costs as much as the dearest, and makes `legal` False.
+
+    Example:
+        >>> environment = jaxteach.make_environment(scenario)
+        >>> keys = jax.random.split(jax.random.key(0), (2, 8))
+        >>> states = jax.vmap(environment.reset)(keys[0])
+        >>> jax.vmap(environment.step)(keys[1], states, jnp.zeros(8, int)).allowed.shape
+        (8, 2)
+    """
+
+    population: Population
+    starts: Array
+    max_steps: Array
+
+    def reset(self, key: Array) -> Moment:
+        """Draw a learner and a start, each uniformly."""
+        world, starts = jax.tree.map(jnp.asarray, (self.population, self.starts))
+        counts = jnp.array([len(world.theta), len(starts)], jnp.int32)
+        learner, start = jax.random.randint(key, (2,), 0, counts, jnp.int32)
+        position, free = starts[start], jnp.zeros((), world.cost.dtype)
+        flags = jnp.bool_(True), world.goal[position], jnp.bool_(False)
+        return Moment(position, world.allowed[position], free, *flags, jnp.int32(0), learner)
+
+    def step(self, key: Array, state: Moment, action: ArrayLike) -> Moment:
+        """Give an instruction. Once the episode has ended, the state stays and costs nothing."""
+        world, action = jax.tree.map(jnp.asarray, self.population), jnp.asarray(action, jnp.int32)
+        legal = (action >= 0) & (action < len(state.allowed)) & state.allowed[action]
+        # The sampler reads a key's own bits, which are random only in one that has been hashed.
+        key = jax.random.wrap_key_data(jax.random.bits(key, (2,), jnp.uint32), impl="threefry2x32")
+        move = world.move(key, state.learner, state.position, action)
+        position, done = jnp.where(legal, move.next_state, state.position), legal & move.done
+        moved = Moment(
+            position=position,
+            allowed=world.allowed[jnp.minimum(position, len(world.goal) - 1)],
+            cost=jnp.where(legal, world.cost[state.position, action], jnp.max(world.cost)),
+            legal=legal,
+            terminated=done,
+            truncated=~done & (state.steps + 1 >= self.max_steps),
+            steps=state.steps + 1,
+            learner=state.learner,
+        )
+        ended = state.replace(cost=jnp.zeros_like(state.cost))
+        return select(state.terminated | state.truncated, ended, moved)

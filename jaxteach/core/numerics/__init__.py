@@ -1,0 +1,1 @@
+"""Arithmetic, loops and pytrees that behave alike on every device."""

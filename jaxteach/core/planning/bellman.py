@@ -1,0 +1,66 @@
+"""The Bellman backup for a known learner, and what the exact solvers return."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxteach.core.numerics.arrays import rounding
+from jaxteach.core.numerics.pytree import PyTree
+from jaxteach.core.problem.features import Features
+from jaxteach.core.problem.problem import Problem
+
+
+class Solution(PyTree):
+    """Optimal costs for a known learner.
+
+    Attributes:
+        values: V*, `[S]`; `inf` where no policy is sure to reach the goal.
+        q: Q*, `[S, A]`; `inf` for an instruction that is not allowed or risks such a state.
+        policy: An optimal instruction for each state, `[S]`.
+        converged: False if the solver stopped short. Do not use the rest then.
+        iterations: Policy evaluations or backups, as the solver counts.
+
+    Example:
+        >>> solution = jaxteach.solve(problem, learner)
+        >>> solution.q.shape, round(float(solution.max_cost), 2)
+        ((3, 2), 2.7)
+    """
+
+    values: Array
+    q: Array
+    policy: Array
+    converged: Array
+    iterations: Array
+
+    @property
+    def teachable(self) -> Array:
+        """Whether a proper policy exists: one that reaches the goal from every state."""
+        return (self.values < jnp.inf).all(axis=-1)
+
+    @property
+    def max_cost(self) -> Array:
+        """C*, the optimal cost from the worst start."""
+        return self.values.max(axis=-1)
+
+
+def backup(problem: Problem, kernel: Features, values: Array, usable: Array) -> Array:
+    """Return Q = c + γ·P·V, `[S, A]`, for finite `values`, and `inf` outside `usable`."""
+    q = problem.cost + problem.discount * kernel.expect(values)[0]
+    return jnp.where(usable, jnp.where(problem.goal[:, None], 0, q), jnp.inf)
+
+
+def best_actions(q: Array, allowed: Array) -> Array:
+    """Mark the allowed instructions, `[..., A]`, whose Q is least to within rounding."""
+    least = jnp.min(q, axis=-1, keepdims=True)
+    return allowed & (q <= least + rounding(least))
+
+
+def greedy(q: Array, allowed: Array) -> Array:
+    """Return the first of the best instructions in each state."""
+    return jnp.argmax(best_actions(q, allowed), axis=-1).astype(jnp.int32)
+
+
+def price_free_actions(problem: Problem) -> Problem:
+    """Charge the mean cost for each free instruction, so that no loop is free."""
+    paid = problem.playable & (problem.cost > 0)
+    mean = jnp.where(paid.any(), jnp.mean(problem.cost, where=paid), 1)
+    return problem.replace(cost=jnp.where(problem.playable & ~paid, mean, problem.cost))

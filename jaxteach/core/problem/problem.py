@@ -1,0 +1,103 @@
+"""`Problem` is what the teacher knows. `Learner` is the truth, which it does not."""
+
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxteach.core.numerics.arrays import contract
+from jaxteach.core.numerics.pytree import PyTree, static
+from jaxteach.core.problem.feasible.interface import FeasibleSet
+from jaxteach.core.problem.features import Features
+
+
+class Problem(PyTree):
+    """A teaching problem. Build one with `make_problem` or `load_problem`, which validate it.
+
+    Attributes:
+        features: φ. A learner with parameter θ moves with probability ⟨φ(h′ | h, x), θ⟩. It has
+            `components`, `[d, S, A, K]`; if sparse, `successors`, `[S, A, K]`; and `expect(V)`,
+            which gives φ_V, `[d, S, A]`.
+        feasible: The set B that θ lies in. Its `vertices()` are `[n, d]`.
+        cost: `[S, A]`, not negative, and 0 at a goal.
+        goal: `[S]` booleans. Goals are absorbing.
+        allowed: `[S, A]` booleans, with at least one in each row.
+        discount: γ. At each step the learner jumps to the goal with probability 1 − γ.
+        horizon: The number of decisions that `solve` plans for, or None for no limit.
+        state_names: A name for each state, or None.
+        action_names: A name for each instruction, or None.
+
+    Example:
+        >>> problem.num_components, problem.num_states, problem.num_actions
+        (2, 3, 2)
+        >>> dearer = problem.replace(cost=2 * problem.cost)  # unchecked, so it works under jit
+    """
+
+    features: Features
+    feasible: FeasibleSet
+    cost: Array
+    goal: Array
+    allowed: Array
+    discount: Array
+    horizon: int | None = static(default=None)
+    state_names: tuple[str, ...] | None = static(default=None)
+    action_names: tuple[str, ...] | None = static(default=None)
+
+    @property
+    def num_states(self) -> int:
+        """S."""
+        return self.cost.shape[-2]
+
+    @property
+    def num_actions(self) -> int:
+        """A."""
+        return self.cost.shape[-1]
+
+    @property
+    def num_components(self) -> int:
+        """The number of components, d."""
+        return self.features.components.shape[-4]
+
+    @property
+    def dtype(self) -> Any:
+        """The floating-point type that kernels on this problem compute in."""
+        return self.cost.dtype
+
+    @property
+    def playable(self) -> Array:
+        """`[S, A]` booleans: the allowed pairs outside the goal."""
+        return self.allowed & ~self.goal[..., None]
+
+    @property
+    def jump_target(self) -> Array:
+        """Where an epiphany leads: the first goal, or S if there is none."""
+        return jnp.argmax(jnp.append(self.goal, True)).astype(jnp.int32)
+
+    def chance(self, state: Array, action: Array, next_state: Array, theta: Array) -> Array:
+        """Return one transition's probability, epiphanies included, for `theta`, `[d, ...]`."""
+        moved = jnp.maximum(contract(self.features.towards(state, action, next_state), theta), 0)
+        return self.discount * moved + jnp.where(
+            next_state == self.jump_target, 1 - self.discount, 0
+        )
+
+
+class Learner(PyTree):
+    """A Markov learner, or several that share features. Build one with `make_learner`.
+
+    Attributes:
+        features: The learner's own φ; the problem's, unless that is misspecified.
+        theta: θ, `[d]`, or `[L, d]` for L learners in a simulation.
+
+    Example:
+        >>> other = learner.replace(theta=jnp.array([0.5, 0.5]))  # unchecked, so it works under jit
+        >>> print(other.kernel.components[0, 0, 0])
+        [0.5 0.5 0. ]
+    """
+
+    features: Features
+    theta: Array
+
+    @property
+    def kernel(self) -> Features:
+        """The transition probabilities of a single learner."""
+        return self.features.mix(self.theta)

@@ -1,0 +1,55 @@
+"""The white-box teachers of the machine-teaching literature, which are all myopic rules."""
+
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxteach.core.numerics.pytree import PyTree
+from jaxteach.core.planning.bellman import best_actions
+from jaxteach.core.problem.problem import Problem
+from jaxteach.core.teachers.fixed import FixedTeacher
+from jaxteach.core.teachers.protocol import WhiteBoxTeacher
+
+
+class Rule(PyTree):
+    """Among the `candidates`, give the instruction that lowers the expected `potential` most.
+
+    Attributes:
+        candidates: `[S, A]` booleans.
+        potential: `[S]`, such as the distance from the target. With 0, any candidate will do.
+    """
+
+    candidates: ArrayLike = True
+    potential: ArrayLike = 0.0
+
+
+class ClassicalTeacher(FixedTeacher, WhiteBoxTeacher):
+    """Follows a built-in learner's own classical rule, knowing θ. Ties are broken at random.
+
+    Attributes:
+        rule: A name from the scenario's `rules`; by default the first.
+
+    Example:
+        >>> teacher = jaxteach.ClassicalTeacher(rule="set-cover")
+        >>> results = jaxteach.sweep(jaxteach.builtin("version-space"), teacher, seeds=5)
+        >>> int(results.cost.max())
+        4
+    """
+
+    kind = "classical"
+
+    rule: str | Rule | None = None
+
+    def prepare(self, key: Array, problem: Problem) -> Array:
+        learner, rule = self.learner, self.rule
+        if learner is None or not isinstance(rule, Rule):
+            raise ValueError("ClassicalTeacher needs its learners and its rule")
+        candidates = problem.allowed & jnp.broadcast_to(rule.candidates, problem.cost.shape)
+        potential = jnp.broadcast_to(jnp.asarray(rule.potential, problem.dtype), problem.goal.shape)
+
+        def best(theta: Array) -> Array:
+            expected = learner.features.mix(theta).expect(potential)[0]
+            return best_actions(jnp.where(candidates, expected, jnp.inf), problem.allowed)
+
+        tables: Array = lax.map(best, learner.theta)
+        return tables

@@ -1,0 +1,69 @@
+"""Information-directed sampling, after Russo and Van Roy."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.scipy.special import entr
+
+from jaxteach.core.numerics.arrays import ULPS, contract, epsilon
+from jaxteach.core.planning.bellman import best_actions
+from jaxteach.core.problem.problem import Problem
+from jaxteach.core.teachers.belief import BayesianTeacher, Particles
+from jaxteach.core.teachers.protocol import choose
+
+
+class _Shared(Particles):
+    entropies: Array  # of the next state under each particle, [S, A, N]
+
+
+class InformationDirectedTeacher(BayesianTeacher):
+    """Gives the instruction with the least squared regret for each nat that it reveals about θ.
+
+    Regret is the belief's mean of Q* − V*, and the information is that between θ and the next
+    state. So it pays to learn only while that could change what it does.
+
+    Attributes:
+        theta0: The prior's mean, `[d]`; by default the middle of B.
+        delta0: The prior's spread; by default one that covers B.
+        num_particles: How many to draw from that prior.
+        particles: `[N, d]`, to use in its place, such as fitted types.
+        weights: Their prior weights, `[N]`; by default equal.
+
+    Example:
+        >>> teachers = [jaxteach.OptimalTeacher(), jaxteach.InformationDirectedTeacher()]
+        >>> table = jaxteach.summarize(jaxteach.sweep(jaxteach.builtin("styles"), teachers))
+        >>> print(f"{table.adjusted_cost[1] / table.adjusted_cost[0]:.1f} times the optimum")
+        1.1 times the optimum
+    """
+
+    kind = "information-directed"
+
+    def prepare(self, key: Array, problem: Problem) -> _Shared:
+        particles = super().prepare(key, problem)
+        states = jnp.arange(problem.num_states, dtype=jnp.int32)
+        entropies = lax.map(lambda state: _entropy(problem, state, particles.thetas), states)
+        return _Shared(**vars(particles), entropies=entropies)
+
+    def act(
+        self, key: Array, shared: _Shared, state: Array, position: Array
+    ) -> tuple[Array, Array]:
+        problem, weights = shared.problem, jax.nn.softmax(state)
+        regret = contract(shared.regrets[position], weights)
+        # Transitions are linear in θ, so the belief predicts as its mean does.
+        predicted = _entropy(problem, position, contract(shared.thetas, weights)[:, None])[:, 0]
+        information = predicted - contract(shared.entropies[position], weights)
+        least = jnp.maximum(ULPS * epsilon(state.dtype) * jnp.max(predicted), 1e-12)
+        ratio = regret / jnp.sqrt(jnp.maximum(information, least))
+        allowed = problem.allowed[position]
+        return choose(key, best_actions(jnp.where(allowed, ratio, jnp.inf), allowed)), state
+
+
+def _entropy(problem: Problem, state: Array, thetas: Array) -> Array:
+    """Return the next state's entropy, `[A, N]`, up to a constant, for `thetas`, `[d, N]`."""
+    weights = problem.features.components[:, state]
+    actions, slots = jnp.indices(weights.shape[1:], jnp.int32)
+    lands = problem.features.successor(state, actions, slots) == problem.jump_target
+    chances = problem.discount * jnp.maximum(contract(weights, thetas, (0, 0)), 0)
+    # A jump hides an arrival at the goal, where the row has one.
+    jump = jnp.where(lands, 1 - problem.discount, 0)[..., None]
+    return jnp.sum(entr(chances + jump) - entr(jump), axis=1)

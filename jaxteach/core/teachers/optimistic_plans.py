@@ -1,0 +1,107 @@
+"""Algorithm 1's schedule of sets, discounts and tolerances, and the plans that lanes share."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxteach.bounds import confidence_radius
+from jaxteach.core.confidence.regions import Inner, intersect
+from jaxteach.core.confidence.ridge import Ridge
+from jaxteach.core.numerics import loops
+from jaxteach.core.numerics.arrays import rounding
+from jaxteach.core.numerics.pytree import PyTree, static
+from jaxteach.core.planning.bellman import best_actions
+from jaxteach.core.planning.extended import Planner, optimistic_plan
+from jaxteach.core.planning.operator import OptimisticBackup
+from jaxteach.core.problem.problem import Problem
+from jaxteach.core.teachers.protocol import PlanInfo
+
+# The table of shared plans is filled this many at a time, each batch starting from the last.
+_BATCH = 16
+_MOST_SHARED = 512
+_TABLE_WORK = 2**27  # entries of φ that one backup of the whole table may read
+
+
+class Policy(PyTree):
+    """What an episode keeps of a plan: V, `[S]`, and the instructions that attain it, `[S, A]`."""
+
+    values: Array
+    best: Array
+
+
+class Schedule(PyTree):
+    """Algorithm 1 for one problem, with every default filled in."""
+
+    problem: Problem
+    backup: OptimisticBackup
+    theta0: Array
+    delta0: Array
+    lam: Array
+    delta: Array
+    value_bound: Array
+    radius_scale: Array
+    planner: Planner = static()
+    inner: Inner = static()
+
+    def radius(self, steps: Array) -> Array:
+        """Return the set's radius after `steps` transitions: line 1's ball, then Lemma 1's."""
+        lemma = confidence_radius(
+            jnp.maximum(steps, 1),
+            value_bound=self.value_bound,
+            size=self.problem.num_components,
+            lam=self.lam,
+            delta0=self.delta0,
+            delta=self.delta,
+            scale=self.radius_scale,
+        )
+        return jnp.where(steps > 0, lemma, jnp.sqrt(self.lam) * self.delta0)
+
+    def plan(
+        self, ridge: Ridge, radius: Array, steps: Array, guess: Array
+    ) -> tuple[Policy, PlanInfo]:
+        """Run line 1, 9 or 10, as `steps` and γ decide."""
+        tolerance = 1 / (self.lam * jnp.maximum(steps, 1).astype(self.lam.dtype))
+        later = jnp.where(self.problem.discount < 1, self.problem.discount, 1 - tolerance)
+        region = intersect(self.problem.feasible, ridge, radius, self.inner)
+        plan = optimistic_plan(
+            self.backup,
+            region,
+            discount=jnp.where(steps > 0, later, tolerance),
+            tolerance=tolerance,
+            planner=self.planner,
+            guess=guess,
+        )
+        exceeded = jnp.max(plan.values) > self.value_bound + _slack(self.value_bound)
+        info = PlanInfo(plan.converged, ~region.whole, region.empty, exceeded)
+        return Policy(plan.values, best_actions(plan.q, self.problem.allowed)), info
+
+    def shared_plans(self, *, beyond_first: bool) -> tuple[Policy, PlanInfo]:
+        """Return the plans that no episode's data can affect, stacked by the step they are due at.
+
+        Entry 0 is line 1's. Entry t is the plan at step t of any episode whose set contains B, as
+        nearly all do under Lemma 1's radius: it then depends on t alone, through ν and ξ.
+        """
+        start = Ridge.start(self.theta0, self.lam)
+
+        def plan_at(steps: Array, guess: Array) -> tuple[Policy, PlanInfo]:
+            radius = jnp.where(steps > 0, jnp.inf, self.radius(steps))
+            return self.plan(start, radius, steps, guess)
+
+        def batch(guess: Array, steps: Array) -> tuple[Array, tuple[Policy, PlanInfo]]:
+            policy, info = jax.vmap(plan_at, (0, None))(steps, guess)
+            return policy.values[-1], (policy, info)
+
+        width = _BATCH if self.problem.features.gains_from_batching else 1
+        affordable = _TABLE_WORK // self.problem.features.components.size
+        count = min(max(affordable, _BATCH), _MOST_SHARED) // _BATCH * _BATCH if beyond_first else 1
+        steps = jnp.arange(count, dtype=jnp.int32).reshape(-1, min(count, width))
+        _, plans = loops.scan(batch, jnp.zeros(self.problem.num_states, self.lam.dtype), steps)
+        table: tuple[Policy, PlanInfo] = jax.tree.map(
+            lambda x: x.reshape(count, *x.shape[2:]), plans
+        )
+        return table
+
+
+def _slack(value: Array) -> Array:
+    """A value's rounding error grows with the steps that it sums, which are about as many."""
+    return rounding(value) * jnp.maximum(value, 1)

@@ -1,0 +1,1 @@
+"""Services that the workflows share. They run outside JAX, and check their input."""

@@ -1,0 +1,1 @@
+"""The learners and teachers that a file can name."""

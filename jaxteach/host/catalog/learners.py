@@ -1,0 +1,69 @@
+"""The built-in learners by name."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from jaxteach.errors import located
+from jaxteach.host.catalog.builders.adaptive import drill, prerequisites, styles
+from jaxteach.host.catalog.builders.gradient import gradient
+from jaxteach.host.catalog.builders.memory import memory
+from jaxteach.host.catalog.builders.misspecified import misspecified
+from jaxteach.host.catalog.builders.regression import regression
+from jaxteach.host.catalog.builders.signed import signed
+from jaxteach.host.catalog.builders.skills import skills
+from jaxteach.host.catalog.builders.version_space import version_space
+from jaxteach.host.checks import values
+from jaxteach.host.checks.options import Chance, converted, declared
+from jaxteach.host.scenarios.scenario import Scenario
+
+_BUILDERS: list[Callable[..., Scenario]] = [
+    regression,
+    version_space,
+    gradient,
+    skills,
+    memory,
+    styles,
+    prerequisites,
+    drill,
+    signed,
+    misspecified,
+]
+BUILDERS = {builder.__name__.replace("_", "-"): builder for builder in _BUILDERS}
+
+
+def builtin(name: str, /, **options: Any) -> Scenario:
+    """Return a built-in problem with its learners, starts and prior.
+
+    `jaxteach list` shows the names and their options. All take `discount`, for epiphany learners.
+
+    Example:
+        >>> scenario = jaxteach.builtin("regression", states=30, seed=1)
+        >>> scenario.problem.num_states, scenario.learner.theta
+        (30, array([[0.8, 0.2]]))
+    """
+    checked = converted(name, _builder(name), options, discount=Chance)
+    discount = checked.pop("discount", None)
+    with located(name):
+        scenario = _builder(name)(**checked)
+    if discount is None:
+        return scenario
+    return scenario.replace(problem=scenario.problem.replace(discount=np.asarray(discount)))
+
+
+def defaults(name: str) -> dict[str, Any]:
+    """Return a builder's options with their defaults."""
+    return declared(_builder(name)) | {"discount": 1.0}
+
+
+def is_single_value(name: str, key: str, value: Any) -> bool:
+    """Return whether `value` is one value of an option, and not a list of them."""
+    default = defaults(name).get(key)
+    while isinstance(default, tuple) and isinstance(value, list) and value:
+        default, value = default[0], value[0]
+    return not isinstance(value, list)
+
+
+def _builder(name: str) -> Callable[..., Scenario]:
+    return BUILDERS[values.choice("built-in problem", name, BUILDERS)]

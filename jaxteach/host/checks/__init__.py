@@ -1,0 +1,1 @@
+"""Checks on single values, and on a builder's options."""

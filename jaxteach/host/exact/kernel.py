@@ -1,0 +1,138 @@
+"""One learner's transitions as a NumPy or SciPy matrix, with its searches and linear solves.
+
+The core's sweeps suit a batch on any device, but a chain of n states takes n of them, and each new
+shape compiles. These take time about linear in the number of transitions, and start at once.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse import csgraph, linalg
+
+from jaxteach.core.numerics.arrays import ULPS
+from jaxteach.core.problem.features import Features, SparseFeatures
+from jaxteach.host.checks.values import Floats
+
+Mask = NDArray[np.bool_]
+
+EPSILON = float(np.finfo(float).eps)
+_KRYLOV_STEPS = 300
+_FACTORISE_BELOW = 500
+_DENSE_BELOW = 100  # states; there SciPy's overhead outweighs the zeros
+
+
+def kernel_matrix(features: Features, theta: Floats) -> Any:
+    """Return P as `[S·A, S]`, sparse if the features are, unless it is tiny."""
+    components = np.asarray(features.components, float)
+    weights = np.tensordot(theta, components, 1)
+    if features.signed:
+        weights[weights <= ULPS * EPSILON * np.tensordot(np.abs(theta), np.abs(components), 1)] = 0
+    count, _, slots = weights.shape
+    if not isinstance(features, SparseFeatures):
+        return weights.reshape(-1, count)
+    layout = (
+        weights.ravel(),
+        np.array(features.successors).ravel(),
+        np.arange(0, weights.size + 1, slots),
+    )
+    matrix = sparse.csr_array(layout, shape=(weights.size // slots, count))
+    matrix.eliminate_zeros()
+    return matrix.toarray() if count < _DENSE_BELOW else matrix
+
+
+def follow(matrix: Any, weights: Floats) -> Any:
+    """Return the chain, `[S, S]`, of the policy with these probabilities, `[S, A]`."""
+    if not sparse.issparse(matrix):
+        return (weights[:, None] @ matrix.reshape(*weights.shape, -1))[:, 0]
+    pairs = np.flatnonzero(weights)
+    picker = weights.ravel()[pairs], (pairs // weights.shape[1], pairs)
+    return sparse.csr_array(picker, shape=(len(weights), weights.size)) @ matrix
+
+
+def depth(chain: Any, targets: Mask) -> Floats:
+    """Return the fewest steps from each state to one of the `targets`, or `inf`."""
+    if not sparse.issparse(chain) or targets.all() or not targets.any():
+        steps, frontier, count = np.where(targets, 0, np.inf), targets, 0
+        while frontier.any() and np.isinf(steps).any():
+            frontier, count = np.isinf(steps) & chain[:, frontier].any(axis=1), count + 1
+            steps[frontier] = count
+        return steps
+    # By sign, since SciPy takes a small enough entry for no edge.
+    backwards = sparse.csr_array(chain.T > 0)
+    backwards.indices, backwards.indptr = (
+        backwards.indices.astype(np.int32),
+        backwards.indptr.astype(np.int32),
+    )
+    return np.asarray(
+        csgraph.dijkstra(backwards, indices=np.flatnonzero(targets), unweighted=True, min_only=True)
+    )
+
+
+def sure_pairs(matrix: Any, ends: Mask, allowed: Mask) -> tuple[Mask, NDArray[np.intp]]:
+    """Return the pairs, `[S, A]`, that keep one of `ends` certain, and a proper policy."""
+    safe = allowed.copy()
+    while np.any(
+        np.isinf(steps := depth(follow(matrix, safe.astype(float)), ends)) & safe.any(axis=1)
+    ):
+        safe[np.isinf(steps)] = False
+        _shed(sparse.csc_array(matrix), safe)
+    if sparse.issparse(matrix):
+        edges = matrix.tocoo()
+        closer = steps[edges.col] < steps[edges.row // safe.shape[1]]
+        chance = np.bincount(edges.row, edges.data * closer, safe.size).reshape(safe.shape)
+    else:
+        chance = np.einsum("sat,st->sa", matrix.reshape(*safe.shape, -1), steps < steps[:, None])
+    return safe, np.where(safe, chance, allowed - 2.0).argmax(axis=1)
+
+
+def total_cost(chain: Any, cost: Floats, discount: float, live: Mask, guess: Floats) -> Floats:
+    """Solve V = cost + discount·P·V where `live`, with V = 0 elsewhere; NaN if singular."""
+    diagonal = sparse.diags_array if sparse.issparse(chain) else np.diag
+    moves = discount * (chain - diagonal(chain.diagonal()))
+    # The chance of leaving is summed from its parts, since 1 − P(stay) cancels when it is small.
+    leaving = (1 - discount + moves.sum(axis=1))[live]
+    onward = moves[live][:, live] / leaving[:, None]
+    system = diagonal(np.ones(len(leaving))) - (
+        onward.tocsr() if sparse.issparse(onward) else onward
+    )
+    values = np.zeros(len(cost))
+    with np.errstate(all="ignore"):
+        try:
+            values[live] = _solve(system, cost[live] / leaving, np.nan_to_num(guess[live]))
+        except (np.linalg.LinAlgError, RuntimeError):
+            values[live] = np.nan
+    # Costs are not negative, so a value well below 0 betrays a numerically singular system.
+    sound = np.isfinite(values).all() and values.min() >= -1e-6 * values.max()
+    return np.maximum(values, 0) if sound else np.full(len(cost), np.nan)
+
+
+def _solve(system: Any, cost: Floats, values: Floats) -> Any:
+    """BiCGSTAB first: it is quick where a chain mixes, which is where a factorisation fills in."""
+    if not sparse.issparse(system) or not len(cost):
+        return np.linalg.solve(system, cost) if len(cost) else cost
+    for _ in range(4 if len(cost) >= _FACTORISE_BELOW else 0):
+        residual = cost - system @ values
+        if (size := np.abs(residual).max()) <= 64 * EPSILON * np.abs(values).max():
+            return values
+        step, stalled = linalg.bicgstab(system, residual / size, rtol=1e-8, maxiter=_KRYLOV_STEPS)
+        if stalled > 0 or not np.isfinite(step).all():
+            break
+        values = values + size * step
+    factors = linalg.splu(system.tocsc())
+    values = factors.solve(cost)
+    return values + factors.solve(cost - system @ values)
+
+
+def _shed(into: Any, safe: Mask) -> None:
+    """Drop, in place, each pair that risks a state with no safe pair, until none does."""
+    width, left, flat = safe.shape[1], safe.sum(axis=1).tolist(), safe.reshape(-1)
+    dropped = np.flatnonzero(~safe.any(axis=1)).tolist()
+    for state in dropped:
+        for pair in into.indices[into.indptr[state] : into.indptr[state + 1]].tolist():
+            if flat[pair]:
+                flat[pair] = False
+                left[pair // width] -= 1
+                if left[pair // width] == 0:
+                    dropped.append(pair // width)

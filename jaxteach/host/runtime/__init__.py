@@ -1,0 +1,1 @@
+"""The machine: its devices and memory, compiled programs, and time."""

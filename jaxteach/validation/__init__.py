@@ -1,1 +1,0 @@
-"""Host-side constructors, which check their input and name what is wrong with it."""

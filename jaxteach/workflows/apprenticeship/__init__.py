@@ -1,0 +1,1 @@
+"""Apprenticeship learning, after Abbeel and Ng."""

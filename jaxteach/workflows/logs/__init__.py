@@ -1,0 +1,1 @@
+"""From a log to a model of its learners, and to a verdict."""

@@ -1,0 +1,141 @@
+"""A log: its usable rows in order, and an account of the others."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxteach.errors import InputError, located
+from jaxteach.workflows.logs.reading import answers
+from jaxteach.workflows.logs.reading.order import ranks
+from jaxteach.workflows.logs.reading.table import Column, Source, Table, read_table
+
+Integers = NDArray[np.intp]
+
+
+@dataclass
+class Log:
+    """Rows sorted by learner, and then in order. Names are numbered in their natural order.
+
+    Attributes:
+        codes: By role: `learner`, and then `skill` and `correct`, or the three of a transition.
+        names: What the codes stand for. `state` and `next_state` share theirs.
+        numbers: Each row's number in its source.
+        read: The rows that were not empty.
+        dropped: How many were left out, by reason.
+        order: The order used, in words.
+        notes: What the user should know.
+    """
+
+    codes: dict[str, Integers]
+    names: dict[str, list[str]]
+    numbers: Integers
+    read: int
+    dropped: dict[str, int]
+    order: str
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def of_answers(self) -> bool:
+        """Whether it is an answer log."""
+        return "skill" in self.codes
+
+    @property
+    def rows(self) -> dict[str, Any]:
+        """The account of its rows."""
+        return {"read": self.read, "used": len(self.numbers), "dropped": dict(self.dropped)}
+
+    @property
+    def firsts(self) -> NDArray[np.bool_]:
+        """Mark each learner's first row."""
+        return np.asarray(np.diff(self.codes["learner"], prepend=-1) != 0)
+
+    def drop(self, rows: NDArray[np.bool_], reason: str) -> None:
+        """Leave out more rows, and any learner who has no others."""
+        _count(self.dropped, rows, reason)
+        self.codes = {role: codes[~rows] for role, codes in self.codes.items()}
+        self.numbers = self.numbers[~rows]
+        kept, self.codes["learner"] = np.unique(self.codes["learner"], return_inverse=True)
+        self.names["learner"] = [self.names["learner"][code] for code in kept]
+
+
+def about(source: Source) -> AbstractContextManager[None]:
+    """Put a file's name in front of any `InputError` raised inside."""
+    return located(source) if isinstance(source, str | os.PathLike) else nullcontext()
+
+
+def read_log(source: Source, columns: Mapping[str, str] | None, threshold: float) -> Log:
+    """Read an answer log or a transition log."""
+    table, dropped = read_table(source, columns), dict[str, int]()
+    if not (read := len(table.numbers)):
+        raise InputError("the log has a header and no rows")
+
+    def without(table: Table, marked: Mapping[str, NDArray[np.bool_]]) -> Table:
+        gone = np.zeros(len(table.numbers), bool)
+        for reason, rows in marked.items():
+            _count(dropped, rows & ~gone, reason, gone)
+            gone |= rows
+        return table.take(~gone) if gone.any() else table
+
+    roles = [role for role in table.columns if role not in ("correct", "answer")]
+    blanks = {f"no {role}": table.columns[role].blank() for role in roles}
+    table = without(table, blanks | (answers.unscored(table) if "skill" in roles else {}))
+    codes: dict[str, Integers] = {}
+    if "skill" in roles:
+        table.columns["skill"], repeats = answers.joint_skills(table)
+        table = without(table, {"same answer, another skill": repeats})
+        codes["correct"] = answers.right(table, threshold).astype(np.intp)
+    for role in {"state", "action", "next_state"} & {*roles}:
+        table.columns[role] = table.columns[role].whole()
+    names: dict[str, list[str]] = {}
+    for group in (["learner"], ["skill"], ["action"], ["state", "next_state"]):
+        if group[0] in roles:
+            parts = [table.columns[role] for role in group]
+            names[group[0]] = sorted({text for part in parts for text in part.texts}, key=natural)
+            codes |= {role: _coded(table.columns[role], names[group[0]]) for role in group}
+    rank, order = np.zeros(len(table.numbers), np.intp), "the order of the rows"
+    if "order" in roles:
+        rank, kind = ranks(table)
+        order = f"the {kind} in {table.names['order']!r}, and then {order}"
+    places = np.lexsort((rank, codes["learner"]))
+    codes = {role: column[places] for role, column in codes.items()}
+    return Log(codes, names, table.numbers[places], read, dropped, order, list(_lookalikes(names)))
+
+
+def natural(name: str) -> tuple[list[tuple[int, str]], str]:
+    """A sort key that puts level 9 before level 10."""
+    parts = re.split(r"([0-9]+)", name)
+    return [
+        (len(p.lstrip("0")), p.lstrip("0")) if k % 2 else (0, p) for k, p in enumerate(parts)
+    ], name
+
+
+def _coded(column: Column, names: list[str]) -> Integers:
+    numbers = {name: number for number, name in enumerate(names)}
+    return np.array([numbers[text] for text in column.texts], np.intp)[column.codes]
+
+
+def _count(
+    dropped: dict[str, int], rows: NDArray[np.bool_], reason: str, gone: Any = False
+) -> None:
+    if rows.any():
+        dropped[reason] = dropped.get(reason, 0) + int(rows.sum())
+    if (rows | gone).all():
+        reasons = ", ".join(f"{count:,} for {reason!r}" for reason, count in dropped.items())
+        raise InputError(f"no row is left; dropped: {reasons}")
+
+
+def _lookalikes(names: Mapping[str, list[str]]) -> Iterator[str]:
+    for role, texts in names.items():
+        keys = [re.sub(r"\.0*$", "", normalize("NFKC", text).casefold()) for text in texts]
+        key, count = Counter(keys).most_common(1)[0]
+        if count > 1:
+            alike = [repr(text) for text, own in zip(texts, keys, strict=True) if own == key]
+            yield f"the {role}s {' and '.join(alike)} look alike, and were kept apart"

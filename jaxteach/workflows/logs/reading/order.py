@@ -1,0 +1,102 @@
+"""An order column as ranks. It is read in every way that fits it, and the ways must agree."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from jaxteach.workflows.logs.reading.table import Table
+
+_SHORT_DATE = r"(?<![\d:/.-])(\d{1,2})([/. -])(\d{1,2})\2(\d{4}|\d\d)(?![\d:])"
+_ZONE = r"(?i):\d\d(?:\.\d+)?\s*(?:[ap]m)?\s*(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)$"
+
+
+def ranks(table: Table) -> tuple[NDArray[Any], str]:
+    """Return each row's rank, equal for ties, and whether they were `"numbers"` or `"times"`."""
+    column = table.columns["order"]
+    texts, kind = pd.Series(column.texts, dtype=object), "numbers"
+    readings = list(_as_numbers(texts, table.decimal_point))
+    if all(reading.isna().mean() > 0.5 for reading in readings):
+        texts = _with_plain_offsets(texts)
+        readings, kind = list(_as_times(texts)), "times"
+    whole = [reading for reading in readings if reading.notna().all()]
+    if not whole:
+        best = min(readings, key=lambda reading: reading.isna().sum())
+        cause = f"cannot be read with the other {kind}; use numbers, or times like 2024-01-31 14:05"
+        raise table.fault("order", int(np.argmax(best.isna())), cause)
+    if kind == "times" and 0 < (zoned := texts.str.contains(_ZONE).to_numpy(bool)).mean() < 1:
+        raise table.fault("order", int(np.argmin(zoned)), "has no time zone, and others have one")
+    if kind == "times":
+        # Taking days for years spreads a log over decades, which no reader would mean.
+        spans = [(reading.max() - reading.min()).days for reading in whole]
+        whole = [one for one, span in zip(whole, spans, strict=True) if span <= min(spans) + 366]
+    first = pd.factorize(whole[0], sort=True)[0]
+    for other in whole[1:]:
+        if (moved := first != pd.factorize(other, sort=True)[0]).any():
+            how = "as day and month" if kind == "times" else "as thousands or a fraction"
+            example = "2024-01-31" if kind == "times" else "1234 or 1.2340"
+            cause = f"reads in two ways {how}, which give different orders; write it like {example}"
+            raise table.fault("order", int(np.argmax(moved & (whole[0] != other))), cause)
+    return first[column.codes], kind
+
+
+def _as_numbers(texts: pd.Series, decimal_point: bool) -> Iterator[pd.Series]:
+    plain = pd.to_numeric(texts, errors="coerce")
+    if plain.notna().all() and (decimal_point or plain.dtype.kind != "f"):
+        yield plain
+        return
+    for point, thousands in (".,", ",."):
+        grouped = rf"[+-]?[1-9]\d{{0,2}}(?:[{thousands}'’\s]\d{{3}})+(?:[{point}]\d*)?"
+        bare = texts.str.replace("−", "-")
+        bare = bare.mask(
+            bare.str.fullmatch(grouped), bare.str.replace(rf"[{thousands}'’\s]", "", regex=True)
+        )
+        bare = bare.mask(bare.str.contains(thousands, regex=False), "").str.replace(point, ".")
+        yield pd.to_numeric(bare, errors="coerce")
+
+
+def _as_times(texts: pd.Series) -> Iterator[pd.Series]:
+    if not any(map(re.compile(_SHORT_DATE).search, texts)):
+        yield _parsed(texts)
+        return
+    for layout in ("dmy", "mdy", "ymd"):
+        yield _parsed(texts.str.replace(_SHORT_DATE, partial(_as_iso, layout), regex=True))
+
+
+def _as_iso(layout: str, match: re.Match[str]) -> str:
+    parts = dict(zip(layout, match.group(1, 3, 4), strict=True))
+    year, month, day = parts["y"], parts["m"], parts["d"]
+    # A month of 13 must fail, and not be taken for the day. Dates with dots never lead with one.
+    if len(year) < 2 or len(day) > 2 or int(month) > 12 or (layout, match[2]) == ("mdy", "."):
+        return "?"
+    century = "" if len(year) == 4 else "20" if year < "70" else "19"
+    return f"{century}{year}-{month:0>2}-{day:0>2}"
+
+
+def _with_plain_offsets(texts: pd.Series) -> pd.Series:
+    """Write GMT+1 as +01: the general parser would give it the opposite sign."""
+    named = r"(?i)\s*(?:gmt|utc)\s*([+-])(\d{4}|\d\d?(?::\d\d)?)(?:\s*\(.*\))?$"
+
+    def plain(match: re.Match[str]) -> str:
+        return f" {match[1]}{'0' * (len(match[2].partition(':')[0]) == 1)}{match[2]}"
+
+    return texts.str.replace(named, plain, regex=True)
+
+
+def _parsed(texts: pd.Series) -> pd.Series:
+    times = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
+    # The general parser is slow, and would take "May" or "3rd" for a date.
+    others = times.isna() & texts.str.contains(r"^[^?]*(?:\d{4}|\d:\d\d|\d.[A-Za-z]{3,}.\d)[^?]*$")
+    if others.any():
+        with warnings.catch_warnings(record=True) as doubts:
+            warnings.simplefilter("always")
+            parsed = pd.to_datetime(texts[others], format="mixed", utc=True, errors="coerce")
+        # pandas 2 only warns of a zone that it cannot place.
+        if not doubts:
+            times[others] = parsed.dt.as_unit("us")
+    return times

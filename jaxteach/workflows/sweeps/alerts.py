@@ -1,0 +1,57 @@
+"""What a user must be told about a sweep, before, during and after it."""
+
+import warnings
+
+import xarray as xr
+
+from jaxteach.core.engine.outcome import Status
+from jaxteach.errors import InputError, TeachingWarning
+from jaxteach.host.scenarios.scenario import wrong_prior
+from jaxteach.workflows.sweeps.experiment import Experiment, Row
+from jaxteach.workflows.sweeps.runner import Records
+
+_MEANINGS = {
+    Status.TRUNCATED: "were truncated at max_steps, so the mean cost is a lower bound",
+    Status.NOT_CONVERGED: "followed a plan that did not converge, as can happen with dead ends at "
+    'lam = 1, and with inner = "projection"',
+    Status.SET_EMPTY: "had a confidence set that missed B, and planned on the nearest point of B",
+    Status.BOUND_EXCEEDED: "had a plan whose values exceeded value_bound; raise it",
+}
+
+
+def before(experiment: Experiment) -> None:
+    """Warn of what the experiment assumes in vain."""
+    messages = []
+    for instance, scenario in enumerate(experiment.scenarios):
+        if scenario.problem.horizon is not None:
+            messages.append(
+                "the problem's horizon is for `solve`; episodes run to the goal or to max_steps"
+            )
+        for holder in (scenario, *(row.teachers[instance] for row in experiment.rows)):
+            messages.append(
+                wrong_prior(
+                    scenario, getattr(holder, "theta0", None), getattr(holder, "delta0", None)
+                )
+            )
+    for message in filter(None, dict.fromkeys(messages)):
+        _warn(message)
+
+
+def during(row: Row, records: Records) -> None:
+    """Stop a teacher that breaks the rules."""
+    if (records["status"] & Status.NOT_ALLOWED).any():
+        raise InputError(
+            f"the teacher {row.label!r} gave an instruction that does not exist or is not allowed"
+        )
+
+
+def after(results: xr.Dataset) -> None:
+    """Warn of episodes that mean less than they seem to."""
+    for label, status in zip(results["teacher"].values, results["status"].values, strict=True):
+        for flag, meaning in _MEANINGS.items():
+            if count := int((status & flag.value != 0).sum()):
+                _warn(f"{label}: {count:,} of {int((status > 0).sum()):,} episodes {meaning}")
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, TeachingWarning, stacklevel=5)

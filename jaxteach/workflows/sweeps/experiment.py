@@ -1,0 +1,213 @@
+"""An experiment: teachers × problem instances × learners × starts × seeds, checked and labelled."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxteach.core.engine.streams import MAX_STEPS
+from jaxteach.core.teachers.protocol import Teacher
+from jaxteach.errors import InputError, located
+from jaxteach.host.checks import values
+from jaxteach.host.scenarios.scenario import Scenario, require_scenario
+from jaxteach.host.setup import configure, kind_of, options
+
+# Raise this when the same experiment comes to draw other numbers, so that it is never resumed.
+_STREAMS_VERSION = 1
+_LARGEST_SHOWN = 64
+
+
+@dataclass(frozen=True)
+class Run:
+    """How episodes are run. See `sweep` for each field."""
+
+    seeds: int = 50
+    max_steps: int = 10_000
+    repeats: int = 1
+    root_seed: int = 0
+    dtype: str = "float32"
+    trajectories: bool = False
+
+    @classmethod
+    def checked(cls, **given: Any) -> "Run":
+        """Return these settings, or say what is wrong with them."""
+        run = cls(**given)
+        return cls(
+            seeds=values.whole("seeds", run.seeds, least=1),
+            max_steps=values.whole("max_steps", run.max_steps, least=1, most=MAX_STEPS),
+            repeats=values.whole("repeats", run.repeats, least=1, most=10_000),
+            root_seed=values.whole("root_seed", run.root_seed),
+            dtype=values.float_type(run.dtype),
+            trajectories=values.flag("trajectories", run.trajectories),
+        )
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A teacher as it was asked for, with any name of its own and the options that were swept."""
+
+    teacher: Teacher
+    name: str | None = None
+    swept: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Row:
+    """One setting of one teacher, configured for each instance."""
+
+    label: str
+    kind: str
+    settings: dict[str, Any]
+    teachers: tuple[Teacher, ...]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Everything that decides a sweep's results, and the text of its file if it has one."""
+
+    scenarios: tuple[Scenario, ...]
+    rows: tuple[Row, ...]
+    run: Run
+    source: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        scenarios: Sequence[Scenario],
+        entries: Sequence[Entry],
+        run: Run,
+        source: str | None = None,
+    ) -> "Experiment":
+        """Check each teacher against each scenario, and label it."""
+        if not scenarios or not entries:
+            raise InputError(f"there is no {'teacher' if scenarios else 'scenario'} to run")
+        for scenario in scenarios:
+            _check_scenario(scenario, run)
+        configured = []
+        for number, entry in enumerate(entries):
+            with located(f"teacher {number + 1}"):
+                configured.append(
+                    tuple(configure(entry.teacher, scenario) for scenario in scenarios)
+                )
+        rows: list[Row] = []
+        for entry, teachers in zip(entries, configured, strict=True):
+            kind, settings = kind_of(entry.teacher), _settings(entry, entries)
+            shown = {
+                key: value
+                for key, value in settings.items()
+                if entry.name is None or key in entry.swept
+            }
+            label = " ".join(
+                [entry.name or kind, *(f"{key}={_brief(value)}" for key, value in shown.items())]
+            )
+            rows.append(Row(_unique(label, [row.label for row in rows]), kind, settings, teachers))
+        return cls(tuple(scenarios), tuple(rows), run, source)
+
+    def configuration(self) -> dict[str, Any]:
+        """Describe the experiment as JSON. A large array stands as its digest."""
+        return {
+            "instances": [
+                {
+                    "problem": {
+                        "states": scenario.problem.num_states,
+                        "actions": scenario.problem.num_actions,
+                        "components": scenario.problem.num_components,
+                        "discount": float(scenario.problem.discount),
+                        "digest": digest(scenario.problem),
+                    },
+                    "learner": {
+                        "theta": plain(scenario.learner.theta),
+                        "digest": digest(scenario.learner),
+                    },
+                    "starts": list(scenario.starts),
+                    "teachers": [
+                        {"kind": row.kind, "options": plain(options(row.teachers[instance]))}
+                        for row in self.rows
+                    ],
+                }
+                for instance, scenario in enumerate(self.scenarios)
+            ],
+            "run": asdict(self.run),
+        }
+
+
+def fingerprint(configuration: Mapping[str, Any]) -> str:
+    """Name an experiment by all that decides its episodes; more seeds only add to those."""
+    decisive = {
+        **configuration,
+        "run": configuration["run"] | {"seeds": None},
+        "streams": _STREAMS_VERSION,
+    }
+    return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def digest(tree: Any) -> str:
+    """Return a hash of a pytree's arrays."""
+    hashed = hashlib.sha256()
+    for leaf in jax.tree.leaves(tree):
+        is_key = isinstance(leaf, jax.Array) and jax.numpy.issubdtype(
+            leaf.dtype, jax.dtypes.prng_key
+        )
+        array = np.ascontiguousarray(jax.random.key_data(leaf) if is_key else leaf)
+        hashed.update(f"{array.dtype}{array.shape}".encode())
+        hashed.update(array.reshape(-1).view(np.uint8).data)
+    return hashed.hexdigest()[:16]
+
+
+def plain(value: Any) -> Any:
+    """Return a setting as JSON would hold it."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(getattr(value, "dtype", None), np.dtype) and np.size(value) <= _LARGEST_SHOWN:
+        return np.asarray(value).tolist()
+    if any(not hasattr(leaf, "dtype") and not np.isscalar(leaf) for leaf in jax.tree.leaves(value)):
+        return getattr(value, "__qualname__", None) or repr(value)
+    return f"#{digest(value)}"
+
+
+def _check_scenario(scenario: Scenario, run: Run) -> None:
+    require_scenario(scenario)
+    problem, limits = scenario.problem, np.finfo(run.dtype)
+    rounds_to_one = problem.discount < 1 and np.asarray(problem.discount, run.dtype) == 1
+    paid = np.asarray(problem.cost)[np.asarray(problem.cost) > 0]
+    # The regression squares the values.
+    out_of_range = (
+        paid.size and not float(limits.tiny) ** 0.4 < paid.max() < float(limits.max) ** 0.3
+    )
+    if rounds_to_one or out_of_range:
+        cause = f"the discount {problem.discount}" if rounds_to_one else f"a cost of {paid.max():g}"
+        raise InputError(f'{cause} is beyond {run.dtype}; rescale it, or set dtype = "float64"')
+
+
+def _settings(entry: Entry, entries: Sequence[Entry]) -> dict[str, Any]:
+    """Return the options that were swept, or that tell this teacher from another of its class."""
+    own = plain(options(entry.teacher))
+    peers = [
+        plain(options(peer.teacher))
+        for peer in entries
+        if type(peer.teacher) is type(entry.teacher)
+    ]
+    differing = [
+        key for key in own if own[key] is not None and any(peer[key] != own[key] for peer in peers)
+    ]
+    return {key: own[key] for key in dict.fromkeys([*entry.swept, *differing])}
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_brief, value))}]"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def _unique(label: str, taken: Sequence[str]) -> str:
+    candidates = (label, *(f"{label} ({number + 2})" for number in range(len(taken))))
+    return next(candidate for candidate in candidates if candidate not in taken)

@@ -1,0 +1,178 @@
+"""Where a sweep's episodes are gathered, and the labelled dataset that they become."""
+
+import json
+import math
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from jaxteach.core.engine.outcome import Outcome, Status
+from jaxteach.core.engine.streams import Ticket
+from jaxteach.host.runtime.machine import require_memory
+from jaxteach.workflows.sweeps.experiment import Experiment, Row
+from jaxteach.workflows.sweeps.runner import Items, Records
+
+AXES = "teacher", "instance", "learner", "start", "seed", "repeat"
+TOTALS = tuple(field.name for field in fields(Outcome))
+
+# The arrays themselves, and the copies that summarising and saving make.
+_BYTES_AN_EPISODE = 100
+
+
+class Ledger:
+    """Every episode's totals, on the axes `AXES`. A status of 0 marks one that has not run.
+
+    Within one teacher and instance, items are numbered by seed first, so that more seeds leave the
+    numbers of the others alone. Instances with fewer learners or other starts leave gaps.
+    """
+
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment = experiment
+        scenarios, run = experiment.scenarios, experiment.run
+        self.starts = list(
+            dict.fromkeys(start for scenario in scenarios for start in scenario.starts)
+        )
+        position = {start: column for column, start in enumerate(self.starts)}
+        self._columns = [
+            np.array([position[start] for start in scenario.starts]) for scenario in scenarios
+        ]
+        learners = max(len(scenario.learner.theta) for scenario in scenarios)
+        self.shape = (
+            len(experiment.rows),
+            len(scenarios),
+            learners,
+            len(self.starts),
+            run.seeds,
+            run.repeats,
+        )
+        self.require_memory(
+            _BYTES_AN_EPISODE, "run fewer seeds at a time, each part with its own root_seed"
+        )
+        self.totals = {
+            name: np.full(self.shape, np.nan, run.dtype)
+            if name.endswith("cost")
+            else np.zeros(self.shape, np.int32)
+            for name in TOTALS
+        }
+        self.optimal_cost = np.full(self.shape[1:4], np.nan)
+        self._trajectories: list[tuple[tuple[Any, ...], Records]] = []
+
+    def require_memory(self, bytes_an_episode: int, advice: str) -> None:
+        """Refuse a job whose results would not fit."""
+        count = math.prod(self.shape)
+        require_memory(count * bytes_an_episode, f"the results of {count:,} episodes", advice)
+
+    @property
+    def episodes(self) -> int:
+        """How many the experiment has."""
+        items = sum(math.prod(self._grid(instance)) for instance in range(self.shape[1]))
+        return items * self.shape[0] * self.shape[-1]
+
+    def done(self, row: int, instance: int) -> NDArray[np.bool_]:
+        """Return which items have run."""
+        status = self.totals["status"][row, instance, : self._grid(instance)[1], ..., -1]
+        return np.asarray(np.moveaxis((status > 0)[:, self._columns[instance]], -1, 0).reshape(-1))
+
+    def tickets(self, instance: int, items: Items) -> Ticket:
+        """Name the episodes of `items`, on a new last axis."""
+        seed, learner, start = self._parts(instance, items[..., None])
+        state = np.array(self.experiment.scenarios[instance].starts)[start]
+        parts: Any = np.broadcast_arrays(learner, state, seed, np.arange(self.shape[-1]))
+        return Ticket(*(part.astype(np.int32) for part in parts))
+
+    def put(self, row: int, instance: int, items: Items, records: Records) -> None:
+        """Enter episodes. Those of seeds beyond this run's are left out."""
+        wanted = items < math.prod(self._grid(instance))
+        place = self._place(row, instance, items[wanted])
+        for name in TOTALS:
+            self.totals[name][place] = records[name][wanted]
+        if steps := {name: array[wanted] for name, array in records.items() if name not in TOTALS}:
+            self._trajectories.append((place, steps))
+
+    def get(self, row: int, instance: int, items: Items) -> Records:
+        """Return the totals of `items`."""
+        place = self._place(row, instance, items)
+        return {name: array[place] for name, array in self.totals.items()}
+
+    def put_optimum(self, instance: int, values: NDArray[Any]) -> None:
+        """Enter V*, `[L, S]`."""
+        starts = list(self.experiment.scenarios[instance].starts)
+        self.optimal_cost[instance, : len(values)][:, self._columns[instance]] = values[:, starts]
+
+    def dataset(self) -> xr.Dataset:
+        """Return everything, labelled."""
+        rows, scenarios = self.experiment.rows, self.experiment.scenarios
+        theta = np.full(
+            (*self.shape[1:3], max(s.learner.theta.shape[1] for s in scenarios)), np.nan
+        )
+        for instance, scenario in enumerate(scenarios):
+            count, size = scenario.learner.theta.shape
+            theta[instance, :count, :size] = scenario.learner.theta
+        results = xr.Dataset(
+            {name: (AXES, array) for name, array in self.totals.items()}
+            | self._padded_trajectories()
+            | {
+                "optimal_cost": (AXES[1:4], self.optimal_cost),
+                "theta": ((*AXES[1:3], "component"), theta),
+            },
+            coords={axis: np.arange(size) for axis, size in zip(AXES, self.shape, strict=True)}
+            | {"teacher": [row.label for row in rows], "start": self.starts}
+            | {"kind": ("teacher", [row.kind for row in rows])}
+            | {"settings": ("teacher", [json.dumps(row.settings) for row in rows])},
+        )
+        for name in dict.fromkeys(name for row in rows for name in row.settings):
+            if name not in results.variables and name not in results.dims:
+                results.coords[name] = "teacher", _setting(rows, name)
+        results["status"].attrs = {
+            "flag_masks": [flag.value for flag in Status],
+            "flag_meanings": " ".join(str(flag.name).lower() for flag in Status),
+        }
+        return results if self.shape[-1] > 1 else results.isel(repeat=0, drop=True)
+
+    def _grid(self, instance: int) -> tuple[int, int, int]:
+        scenario = self.experiment.scenarios[instance]
+        return self.experiment.run.seeds, len(scenario.learner.theta), len(scenario.starts)
+
+    def _parts(self, instance: int, items: Items) -> tuple[Items, Items, Items]:
+        # Not `np.unravel_index`: NumPy 2.4 gets it wrong on a long array whose last axis is 1.
+        _, learners, starts = self._grid(instance)
+        return items // (learners * starts), items // starts % learners, items % starts
+
+    def _place(self, row: int, instance: int, items: Items) -> tuple[Any, ...]:
+        seed, learner, start = self._parts(instance, items)
+        return row, instance, learner, self._columns[instance][start], seed
+
+    def _padded_trajectories(self) -> dict[str, tuple[tuple[str, ...], NDArray[Any]]]:
+        """Pad to the longest episode, with −1 for integers and NaN for the rest."""
+        longest, padded = max(self.totals["steps"].max(), 1), {}
+        for name in dict.fromkeys(name for _, steps in self._trajectories for name in steps):
+            pieces = [
+                (place, steps[name][:, :, :longest])
+                for place, steps in self._trajectories
+                if name in steps
+            ]
+            inner = np.max([piece.shape[3:] for _, piece in pieces], axis=0).astype(int)
+            dtype = np.result_type(pieces[0][1].dtype, np.int8)
+            array = np.full(
+                (*self.shape, longest, *inner), np.nan if dtype.kind == "f" else -1, dtype
+            )
+            for place, piece in pieces:
+                array[(*place, *map(slice, piece.shape[1:]))] = piece
+            array[np.arange(longest) >= self.totals["steps"][..., None]] = (
+                np.nan if dtype.kind == "f" else -1
+            )
+            padded[name] = (*AXES, "step", *(f"{name}_{axis}" for axis in range(len(inner)))), array
+        return padded
+
+
+def _setting(rows: tuple[Row, ...], name: str) -> list[Any]:
+    given = [row.settings.get(name) for row in rows]
+    if all(value is None or type(value) in (int, float) for value in given):
+        return [np.nan if value is None else value for value in given]
+    return [
+        "" if value is None else value if isinstance(value, str) else json.dumps(value)
+        for value in given
+    ]

@@ -1,0 +1,136 @@
+"""Drives the compiled pool on each device, and hands back episodes as they end."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from functools import cache
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from numpy.typing import NDArray
+
+from jaxteach.core.engine.episode import Classroom
+from jaxteach.core.engine.pool import Pool, PoolShape, Queue
+from jaxteach.core.engine.streams import Ticket
+from jaxteach.host.runtime.stopwatch import Stopwatch, brief, start_compiling
+
+Items = NDArray[np.int64]
+Records = dict[str, NDArray[Any]]
+"""Arrays `[items, repeats]`, and for trajectories `[items, repeats, steps, ...]`."""
+
+# Control returns to the host this often, for progress, saving and Ctrl-C.
+_SECONDS_A_CALL = 0.5
+
+_EACH, _SAME = PartitionSpec("devices"), PartitionSpec()
+
+
+class Engine:
+    """Runs queues of episodes on some devices. An item is one learner's run of episodes."""
+
+    def __init__(self, devices: Sequence[Any], watch: Stopwatch) -> None:
+        self.mesh = Mesh(np.array(devices), ("devices",))
+        self.watch = watch
+
+    def start_compiling(self, classroom: Classroom, shape: PoolShape) -> list[Future[Any]]:
+        """Compile in the background for a classroom, or its shapes."""
+        idle, advance = programs(self.mesh, shape)
+        arguments = advance_arguments(self.mesh, shape, classroom)
+        return [start_compiling(advance, *arguments), start_compiling(idle, classroom)]
+
+    def run(
+        self,
+        classroom: Classroom,
+        shape: PoolShape,
+        items: Items,
+        tickets: Callable[[Items], Ticket],
+    ) -> Iterator[tuple[Items, Records]]:
+        """Yield the items that have ended, often. `tickets` adds an axis of `repeats`."""
+        with self.watch.running():
+            classroom = jax.device_put(classroom, NamedSharding(self.mesh, _SAME))
+        idle, advance = programs(self.mesh, shape)
+        size, rounds = self.mesh.size * shape.capacity // shape.repeats, 8
+        for begin in range(0, len(items), size):
+            with self.watch.running():
+                dealt = _deal(items[begin : begin + size], size, self.mesh.size)
+                waiting = dealt >= 0
+                flat = jax.tree.map(
+                    lambda leaf: leaf.reshape(len(leaf), -1), tickets(np.maximum(dealt, 0))
+                )
+                lengths: Any = (waiting.sum(axis=1) * shape.repeats).astype(np.int32)
+                queue = jax.device_put(Queue(flat, lengths), NamedSharding(self.mesh, _EACH))
+                pool = self.watch.call(idle, classroom)
+                step = self.watch.compiled(advance, pool, queue, classroom, np.int32(0))
+            while waiting.any():
+                with self.watch.running():
+                    began = time.perf_counter()
+                    pool = step(pool, queue, classroom, np.int32(rounds))
+                    ended = waiting & np.asarray(pool.outcomes.status).reshape(
+                        *dealt.shape, -1
+                    ).all(axis=-1)
+                    waiting &= ~ended
+                    if waiting.any():
+                        growth = min(_SECONDS_A_CALL / (time.perf_counter() - began), 8)
+                        rounds = int(np.clip(rounds * growth, 1, 2**30))
+                    records = _records(pool, ended)
+                yield dealt[ended], records
+
+
+@cache
+def programs(mesh: Mesh, shape: PoolShape) -> tuple[Any, Any]:
+    """Return `Pool.idle` and `Pool.advance`, jitted, with a pool and a queue on each device."""
+
+    def stacked(tree: Any) -> Any:
+        return jax.tree.map(lambda leaf: leaf[None], tree)
+
+    def idle(classroom: Classroom) -> Any:
+        return stacked(Pool.idle(classroom, shape))
+
+    def advance(pool: Pool, queue: Queue, classroom: Classroom, rounds: jax.Array) -> Any:
+        pool, queue = jax.tree.map(lambda leaf: leaf[0], (pool, queue))
+        return stacked(pool.advance(classroom, queue, rounds))
+
+    def spread(
+        function: Callable[..., Any], *specs: PartitionSpec, donated: tuple[int, ...] = ()
+    ) -> Any:
+        # Devices never communicate, so each may leave its loops when it is done.
+        mapped = jax.shard_map(
+            function, mesh=mesh, in_specs=specs, out_specs=_EACH, check_vma=False
+        )
+        inputs = tuple(NamedSharding(mesh, spec) for spec in specs)
+        return jax.jit(
+            mapped,
+            in_shardings=inputs,
+            out_shardings=NamedSharding(mesh, _EACH),
+            donate_argnums=donated,
+        )
+
+    return brief(spread(idle, _SAME)), spread(advance, _EACH, _EACH, _SAME, _SAME, donated=(0,))
+
+
+def advance_arguments(mesh: Mesh, shape: PoolShape, classroom: Classroom) -> tuple[Any, ...]:
+    """Return the shapes that the second of `programs` takes."""
+    column: Any = jax.ShapeDtypeStruct((mesh.size, shape.capacity), np.int32)
+    lengths: Any = jax.ShapeDtypeStruct((mesh.size,), np.int32)
+    pool = programs(mesh, shape)[0].eval_shape(classroom)
+    return pool, Queue(Ticket(*[column] * 4), lengths), classroom, np.int32(0)
+
+
+def _deal(items: Items, size: int, hands: int) -> Items:
+    """Deal items in turn, so that each device gets as much work; −1 fills the rest."""
+    return np.pad(items, (0, size - len(items)), constant_values=-1).reshape(-1, hands).T
+
+
+def _records(pool: Pool, ended: NDArray[np.bool_]) -> Records:
+    def rows(leaf: jax.Array, *steps: slice) -> NDArray[Any]:
+        by_item: Any = np.asarray(leaf).reshape(*ended.shape, -1, *leaf.shape[2:])
+        return np.asarray(by_item[ended, :, *steps])
+
+    records = {name: rows(leaf) for name, leaf in vars(pool.outcomes).items()}
+    if pool.trajectories is not None and ended.any():
+        steps = dict(vars(pool.trajectories))
+        steps |= {f"teacher_{name}": leaf for name, leaf in steps.pop("teacher").items()}
+        steps["plans_so_far"] = steps.pop("plans")
+        records |= {name: rows(leaf, slice(records["steps"].max())) for name, leaf in steps.items()}
+    return records

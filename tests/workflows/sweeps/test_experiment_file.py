@@ -1,0 +1,87 @@
+import pytest
+
+import jaxteach
+from jaxteach import InputError
+from jaxteach.workflows.sweeps import alerts
+from jaxteach.workflows.sweeps.experiment import fingerprint
+from jaxteach.workflows.sweeps.experiment_file import load_experiment
+
+PROBLEM = '[problem]\nbuiltin = "regression"\nstates = 12\n'
+TEACHER = PROBLEM + '[[teacher]]\nkind = "optimistic"\n'
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, encoding="utf-8"):
+        (tmp_path / "experiment.toml").write_bytes(text.encode(encoding))
+        return load_experiment(tmp_path / "experiment.toml")
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (PROBLEM + "[runn]", "did you mean 'run'"),
+        (PROBLEM + "[run]\nseed = 3", r"\[run\].*did you mean 'seeds'"),
+        (PROBLEM + "[run]\nseeds = 0", "seeds must be at least 1"),
+        (PROBLEM + "[run]\nseeds = true", "seeds must be a finite number"),
+        (PROBLEM + "[run]\nstarts = [12]", r"\[run\].*at most 11"),
+        (PROBLEM + "[learner]\ntheta = [[0.5, 0.2, 0.3]]", r"\[learner\].*needs 2 numbers"),
+        (PROBLEM + "[prior]\ntheta0 = [0.7, 0.7]", r"\[prior\].*outside the simplex"),
+        (PROBLEM + "stats = 3", "did you mean 'states'"),
+        (PROBLEM + "noise = -1", "noise = -1"),
+        (PROBLEM + "instructions = 100000000", "limit"),
+        (PROBLEM + '[[teacher]]\nkind = "optimstic"', "did you mean 'optimistic'"),
+        (PROBLEM + '[[teacher]]\nknd = "random"', "did you mean 'kind'"),
+        (PROBLEM + '[[teacher]]\nkind = "random"\nlam = 2', "unknown key 'lam'"),
+        (TEACHER + "lamda = 2", "did you mean 'lam'"),
+        (TEACHER + "lam = [2, 0.5]", r"\[\[teacher\]\] 1: lam must be at least 1, not 0.5"),
+        (TEACHER + "lam = []", "empty"),
+        (TEACHER + "lam = nan", "finite"),
+        (TEACHER + "delta = 1", "below 1"),
+        (TEACHER + 'planner = "Fast"', "did you mean 'fast'"),
+        ('[problem]\nbuiltin = "regresion"', "did you mean 'regression'"),
+        ('[problem]\nfile = "absent.json"', "absent.json: cannot read"),
+        ("[run]\nseeds = 3", "exactly one of file"),
+        ("[problem", "not valid TOML"),
+        ("format = 2\n" + PROBLEM, "upgrade"),
+    ],
+)
+def test_bad_files_are_refused_with_place_and_cause(load, text, message):
+    with pytest.raises(InputError, match=f"experiment.toml: .*{message}"):
+        load(text)
+
+
+def test_spelling_does_not_change_the_experiment(load):
+    clean = (
+        TEACHER + "lam = [2.0, 3.0]\nradius_scale = 1.0\n[learner]\ntheta = [[1.0, 0.0]]\n"
+        "[run]\nmax_steps = 99\n"
+    )
+    typed = TEACHER + "lam = [2, 3]\n[learner]\ntheta = [1, 0]\n[run]\nmax_steps = 99.0\n"
+    other = load(typed.replace("\n", "\r\n"), "utf-8-sig")
+    assert fingerprint(other.configuration()) == fingerprint(load(clean).configuration())
+
+
+def test_lists_are_axes_in_the_files_order(load):
+    experiment = load(
+        PROBLEM
+        + 'seed = [0, 1, 2]\n[[teacher]]\nkind = "random"\n[[teacher]]\nkind = "optimistic"\n'
+        'lam = [10, 2]\ndelta = 0.2\ntheta0 = [0.4, 0.6]\nplanner = ["paper"]\n'
+        '[[teacher]]\nkind = "prior"\nname = "guess"\ntheta0 = [[1, 0]]\n[[teacher]]\n'
+        'kind = "random"'
+    )
+    assert len(experiment.scenarios) == 3
+    assert [(row.label, row.settings) for row in experiment.rows] == [
+        ("random", {}),
+        ("optimistic lam=10 planner=paper", {"lam": 10, "planner": "paper"}),
+        ("optimistic lam=2 planner=paper", {"lam": 2, "planner": "paper"}),
+        ("guess theta0=[1, 0]", {"theta0": [1, 0]}),
+        ("random (2)", {}),
+    ]
+
+
+def test_a_prior_that_misses_the_learner_warns(load):
+    alerts.before(load(PROBLEM + "[prior]\ndelta0 = 0.42426"))
+    with pytest.warns(jaxteach.TeachingWarning, match="guarantee is void"):
+        alerts.before(load(PROBLEM + "[prior]\ndelta0 = 0.4"))
