@@ -17,7 +17,7 @@ from jaxteach.workflows.apprenticeship.methods.discrete import TablePlanner
 from jaxteach.workflows.apprenticeship.methods.policy_search import PolicySearch
 from jaxteach.workflows.sweeps import device_scenario as classrooms
 from jaxteach.workflows.sweeps import runner as engine
-from jaxteach.workflows.sweeps.experiment import Run
+from jaxteach.workflows.sweeps.experiment import RunOptions
 from tests.helpers import chain, random_problem
 
 CASES = [(random_problem(0, 3), kind()) for kind in TEACHERS.values()] + [
@@ -43,17 +43,17 @@ def assert_no_batched_lapack(jitted, *arguments):
 @pytest.mark.parametrize(("problem", "teacher"), CASES, ids=[teacher.kind for _, teacher in CASES])
 def test_the_simulator_lowers_for_cuda_and_cannot_deadlock_a_cpu(problem, teacher):
     scenario = jaxteach.make_scenario(problem, problem.feasible.base_point(), rules={"any": Rule()})
-    school = classrooms.School(
-        scenario, jaxteach.solve(problem, scenario.learner), Run(), 0, Stopwatch()
+    on_device = classrooms.DeviceScenario(
+        scenario, jaxteach.solve(problem, scenario.learner), RunOptions(), 0, Stopwatch()
     )
-    teacher = school.enrol(configure(teacher, scenario))
-    classroom, _ = school.sketch(teacher)
-    mesh = engine.Engine(jax.devices()[:1], Stopwatch()).mesh
-    shape = sizing.pool_shape(classroom, "gpu", 1, 0)
-    assert shape.lanes >= 16 * sizing.pool_shape(classroom, "cpu", 1, 0).lanes
-    assert_fit_for_cuda(classrooms._prepare, *school.arguments(teacher))
+    teacher = on_device.bind(configure(teacher, scenario))
+    simulator, _ = on_device.abstract_simulator(teacher)
+    mesh = engine.PoolRunner(jax.devices()[:1], Stopwatch()).mesh
+    shape = sizing.pool_shape(simulator, "gpu", 1, 0)
+    assert shape.lanes >= 16 * sizing.pool_shape(simulator, "cpu", 1, 0).lanes
+    assert_fit_for_cuda(classrooms._prepare, *on_device.arguments(teacher))
     advance = engine.programs(mesh, shape)[1]
-    arguments = engine.advance_arguments(mesh, shape, classroom)
+    arguments = engine.advance_arguments(mesh, shape, simulator)
     count = assert_fit_for_cuda(advance, *arguments)
     assert count > 0 or teacher.kind != "optimistic"
     assert_no_batched_lapack(advance, *arguments)

@@ -9,7 +9,7 @@ from jaxteach.core.engine.world import Population
 from jaxteach.core.numerics.pytree import PyTree, select
 
 
-class Moment(PyTree):
+class EnvironmentState(PyTree):
     """The state of an `Environment`, which documents its fields."""
 
     position: Array
@@ -42,16 +42,18 @@ class Environment(PyTree):
     starts: Array
     max_steps: Array
 
-    def reset(self, key: Array) -> Moment:
+    def reset(self, key: Array) -> EnvironmentState:
         """Draw a learner and a start, each uniformly."""
         world, starts = jax.tree.map(jnp.asarray, (self.population, self.starts))
         counts = jnp.array([len(world.theta), len(starts)], jnp.int32)
         learner, start = jax.random.randint(key, (2,), 0, counts, jnp.int32)
         position, free = starts[start], jnp.zeros((), world.cost.dtype)
         flags = jnp.bool_(True), world.goal[position], jnp.bool_(False)
-        return Moment(position, world.allowed[position], free, *flags, jnp.int32(0), learner)
+        return EnvironmentState(
+            position, world.allowed[position], free, *flags, jnp.int32(0), learner
+        )
 
-    def step(self, key: Array, state: Moment, action: ArrayLike) -> Moment:
+    def step(self, key: Array, state: EnvironmentState, action: ArrayLike) -> EnvironmentState:
         """Give an instruction. Once the episode has ended, the state stays and costs nothing."""
         world, action = jax.tree.map(jnp.asarray, self.population), jnp.asarray(action, jnp.int32)
         legal = (action >= 0) & (action < len(state.allowed)) & state.allowed[action]
@@ -59,7 +61,7 @@ class Environment(PyTree):
         key = jax.random.wrap_key_data(jax.random.bits(key, (2,), jnp.uint32), impl="threefry2x32")
         move = world.move(key, state.learner, state.position, action)
         position, done = jnp.where(legal, move.next_state, state.position), legal & move.done
-        moved = Moment(
+        moved = EnvironmentState(
             position=position,
             allowed=world.allowed[jnp.minimum(position, len(world.goal) - 1)],
             cost=jnp.where(legal, world.cost[state.position, action], jnp.max(world.cost)),

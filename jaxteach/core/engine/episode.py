@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxteach.core.engine.outcome import ENDED, Outcome, Status, Trajectory
-from jaxteach.core.engine.streams import Stream, Ticket, episode_key, step_key, step_keys
+from jaxteach.core.engine.streams import EpisodeId, Stream, episode_key, step_key, step_keys
 from jaxteach.core.engine.world import World
 from jaxteach.core.numerics.pytree import PyTree, select
 from jaxteach.core.teachers.protocol import PlanInfo, Teacher, WhiteBoxTeacher
@@ -29,7 +29,7 @@ class Episode(PyTree):
         return ~self.outcome.has(ENDED)
 
 
-class Classroom(PyTree):
+class Simulator(PyTree):
     """All that episodes have in common, and the three things that can happen to one."""
 
     world: World
@@ -43,18 +43,18 @@ class Classroom(PyTree):
         """Whether the teacher has a `plan` method."""
         return type(self.teacher).plan is not Teacher.plan
 
-    def begin(self, ticket: Ticket, previous: Any = None) -> Episode:
-        """Start the episode that `ticket` names, after one that left the teacher in `previous`."""
-        key, zero = episode_key(self.key, ticket), jnp.int32(0)
+    def begin(self, episode_id: EpisodeId, previous: Any = None) -> Episode:
+        """Start an episode, after one that left the teacher in the state `previous`."""
+        key, zero = episode_key(self.key, episode_id), jnp.int32(0)
         state = self.teacher.init(step_key(key, Stream.INIT, zero), self.shared, previous)
         if isinstance(self.teacher, WhiteBoxTeacher):
-            state = self.teacher.meet(self.shared, state, ticket.learner)
-        optimum = self.world.solution.values[ticket.learner, ticket.start]
-        outcome = Outcome(jnp.zeros_like(optimum), optimum, zero, zero, zero, zero, zero)
-        outcome = outcome.flag(Status.REACHED, self.world.goal[ticket.start])
+            state = self.teacher.meet(self.shared, state, episode_id.learner)
+        optimum = self.world.solution.values[episode_id.learner, episode_id.start]
+        outcome = Outcome.start(adjusted_cost=optimum)
+        outcome = outcome.flag(Status.REACHED, self.world.goal[episode_id.start])
         lost = jnp.zeros(2, optimum.dtype)
         return Episode(
-            key, ticket.learner, ticket.start, state, jnp.bool_(self.plans), outcome, lost
+            key, episode_id.learner, episode_id.start, state, jnp.bool_(self.plans), outcome, lost
         )
 
     def recall(self, episode: Episode) -> Episode:

@@ -59,6 +59,11 @@ class Outcome(PyTree):
     empty_sets: Array
     status: Array
 
+    @classmethod
+    def start(cls, adjusted_cost: Array) -> Self:
+        """Return the totals before the first step."""
+        return cls(jnp.zeros_like(adjusted_cost), adjusted_cost, *[jnp.int32(0)] * 5)
+
     @property
     def reached(self) -> Array:
         """Whether the learner reached the goal."""

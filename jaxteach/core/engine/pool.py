@@ -13,9 +13,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxteach.core.engine.episode import Classroom, Episode
+from jaxteach.core.engine.episode import Episode, Simulator
 from jaxteach.core.engine.outcome import Outcome, Status, Trajectory
-from jaxteach.core.engine.streams import Ticket
+from jaxteach.core.engine.streams import EpisodeId
 from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.pytree import PyTree, T, select, static
 
@@ -27,7 +27,7 @@ class PoolShape(NamedTuple):
         lanes: The episodes that step together.
         batch: The episodes that plan together.
         capacity: The longest queue.
-        repeats: The length of a run: this many tickets in a row go to one lane, and the teacher's
+        repeats: The length of a run: this many episodes in a row go to one lane, and the teacher's
             state passes from each to the next.
         recorded_steps: The length of the trajectories kept, or 0 for none.
     """
@@ -40,9 +40,9 @@ class PoolShape(NamedTuple):
 
 
 class Queue(PyTree):
-    """`tickets`, `[capacity]`, of which the first `length` are real."""
+    """`episode_ids`, `[capacity]`, of which the first `length` are real."""
 
-    tickets: Ticket
+    episode_ids: EpisodeId
     length: Array
 
 
@@ -52,7 +52,7 @@ class Pool(PyTree):
     Attributes:
         lanes: `[lanes]` episodes.
         slots: Each lane's place in the queue, or `capacity` when it has none.
-        taken: How many tickets have been handed out.
+        taken: How many episodes have been handed out.
         outcomes: `[capacity]`; an entry's status is 0 until its episode ends.
         trajectories: `[capacity, recorded_steps]`, or None.
     """
@@ -65,15 +65,15 @@ class Pool(PyTree):
     trajectories: Trajectory | None
 
     @classmethod
-    def idle(cls, classroom: Classroom, shape: PoolShape) -> Self:
-        """Return a pool that has taken no ticket."""
+    def idle(cls, simulator: Simulator, shape: PoolShape) -> Self:
+        """Return a pool that has taken no episode."""
         zero = jnp.int32(0)
-        episode = classroom.begin(Ticket(zero, zero, zero, zero))
+        episode = simulator.begin(EpisodeId(zero, zero, zero, zero))
         episode = episode.replace(outcome=episode.outcome.flag(Status.REACHED, True))
         trajectories = None
         if shape.recorded_steps:
             size = shape.capacity, shape.recorded_steps
-            blank = jax.tree.map(_blank, jax.eval_shape(classroom.step, episode)[1])
+            blank = jax.tree.map(_blank, jax.eval_shape(simulator.step, episode)[1])
             trajectories = _repeat(blank, size)
         return cls(
             shape=shape,
@@ -88,20 +88,20 @@ class Pool(PyTree):
         """Return whether any episode of `queue` has yet to end."""
         return jnp.any(self.slots < self.shape.capacity) | (self.taken < queue.length)
 
-    def advance(self, classroom: Classroom, queue: Queue, rounds: Array) -> "Pool":
+    def advance(self, simulator: Simulator, queue: Queue, rounds: Array) -> "Pool":
         """Run until the queue is done, or for `rounds` steps of the lanes."""
 
         def one_round(carry: tuple[Pool, Array]) -> tuple[Pool, Array]:
-            pool = _refill(classroom, queue, carry[0])
-            if classroom.plans:
-                pool = _plan(classroom, pool.replace(lanes=jax.vmap(classroom.recall)(pool.lanes)))
-            return _step(classroom, queue, pool), carry[1] + 1
+            pool = _refill(simulator, queue, carry[0])
+            if simulator.plans:
+                pool = _plan(simulator, pool.replace(lanes=jax.vmap(simulator.recall)(pool.lanes)))
+            return _step(simulator, queue, pool), carry[1] + 1
 
         first: tuple[Pool, Array] = self, jnp.int32(0)
         return loops.while_loop(lambda c: c[0].busy(queue) & (c[1] < rounds), one_round, first)[0]
 
 
-def _refill(classroom: Classroom, queue: Queue, pool: Pool) -> Pool:
+def _refill(simulator: Simulator, queue: Queue, pool: Pool) -> Pool:
     def vacant(pool: Pool) -> Array:
         # A lane keeps its slot until its outcome is written, even if it starts at the goal.
         return (pool.slots == pool.shape.capacity) & (pool.taken < queue.length)
@@ -109,7 +109,7 @@ def _refill(classroom: Classroom, queue: Queue, pool: Pool) -> Pool:
     def seat(pool: Pool, lanes: Array, real: Array) -> Pool:
         slots = pool.taken + pool.shape.repeats * jnp.arange(len(lanes), dtype=jnp.int32)
         real &= slots < queue.length
-        episodes = jax.vmap(classroom.begin)(_take(queue.tickets, jnp.where(real, slots, 0)))
+        episodes = jax.vmap(simulator.begin)(_take(queue.episode_ids, jnp.where(real, slots, 0)))
         lanes = jnp.where(real, lanes, pool.shape.lanes)
         return pool.replace(
             lanes=_put(pool.lanes, lanes, episodes),
@@ -120,10 +120,10 @@ def _refill(classroom: Classroom, queue: Queue, pool: Pool) -> Pool:
     return _in_batches(pool, max(pool.shape.lanes // 16, 1), vacant, seat)
 
 
-def _plan(classroom: Classroom, pool: Pool) -> Pool:
+def _plan(simulator: Simulator, pool: Pool) -> Pool:
     def changes(episode: Episode) -> Episode:
         planned: Episode = jax.tree.map(
-            lambda old, new: None if new is old else new, episode, classroom.plan(episode)
+            lambda old, new: None if new is old else new, episode, simulator.plan(episode)
         )
         return planned
 
@@ -159,9 +159,9 @@ def _in_batches(
     return loops.while_loop(worthwhile, next_batch, pool)
 
 
-def _step(classroom: Classroom, queue: Queue, pool: Pool) -> Pool:
+def _step(simulator: Simulator, queue: Queue, pool: Pool) -> Pool:
     nowhere = pool.shape.capacity
-    lanes, records = jax.vmap(classroom.step)(pool.lanes)
+    lanes, records = jax.vmap(simulator.step)(pool.lanes)
     trajectories = pool.trajectories
     if trajectories is not None:
         steps = pool.lanes.outcome.steps
@@ -174,9 +174,9 @@ def _step(classroom: Classroom, queue: Queue, pool: Pool) -> Pool:
             ~lanes.running & (pool.slots < nowhere) & ((pool.slots + 1) % pool.shape.repeats > 0)
         )
         slots = jnp.where(again, pool.slots + 1, slots)
-        tickets = _take(queue.tickets, jnp.where(again, slots, 0))
+        episode_ids = _take(queue.episode_ids, jnp.where(again, slots, 0))
         lanes = jax.vmap(select)(
-            again, jax.vmap(classroom.begin)(tickets, lanes.teacher_state), lanes
+            again, jax.vmap(simulator.begin)(episode_ids, lanes.teacher_state), lanes
         )
     return pool.replace(lanes=lanes, slots=slots, outcomes=outcomes, trajectories=trajectories)
 

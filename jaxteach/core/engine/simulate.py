@@ -7,11 +7,11 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxteach.core.engine.episode import Classroom
+from jaxteach.core.engine.episode import Simulator
 from jaxteach.core.engine.outcome import Outcome, Status
 from jaxteach.core.engine.pool import Pool, PoolShape, Queue
 from jaxteach.core.engine.sizing import pool_shape
-from jaxteach.core.engine.streams import MAX_STEPS, Ticket
+from jaxteach.core.engine.streams import MAX_STEPS, EpisodeId
 from jaxteach.core.engine.world import World
 from jaxteach.core.numerics.pytree import cast
 from jaxteach.core.planning.policy_iteration import policy_iteration
@@ -84,14 +84,16 @@ def _simulate(
         teacher = teacher.replace(learner=learner, solution=solution)
     shared = teacher.prepare(for_teacher, problem)
     world = World.of(problem, learner, solution=solution)
-    classroom = Classroom(world, teacher, shared, for_episodes, jnp.minimum(max_steps, MAX_STEPS))
+    simulator = Simulator(world, teacher, shared, for_episodes, jnp.minimum(max_steps, MAX_STEPS))
 
-    count, widest = len(starts), pool_shape(classroom, platform, 1, 0)
+    count, widest = len(starts), pool_shape(simulator, platform, 1, 0)
     shape = PoolShape(min(widest.lanes, count), min(widest.batch, count), count)
     real, zeros = (starts >= 0) & (starts < problem.num_states), jnp.zeros_like(starts)
-    tickets = Ticket(zeros, jnp.where(real, starts, 0), jnp.arange(count, dtype=jnp.int32), zeros)
-    queue, endless = Queue(tickets, jnp.int32(count)), jnp.int32(2**31 - 1)
-    outcome = Pool.idle(classroom, shape).advance(classroom, queue, endless).outcomes
+    episode_ids = EpisodeId(
+        zeros, jnp.where(real, starts, 0), jnp.arange(count, dtype=jnp.int32), zeros
+    )
+    queue, endless = Queue(episode_ids, jnp.int32(count)), jnp.int32(2**31 - 1)
+    outcome = Pool.idle(simulator, shape).advance(simulator, queue, endless).outcomes
     outcome = outcome.replace(status=jnp.where(real, outcome.status, int(Status.NOT_ALLOWED)))
     sound = jnp.logical_and(teacher.ready(shared), solution.converged[0])
     return outcome.flag(Status.NOT_CONVERGED, ~sound)

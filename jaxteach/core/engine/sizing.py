@@ -5,9 +5,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxteach.core.engine.episode import Classroom
+from jaxteach.core.engine.episode import Simulator
 from jaxteach.core.engine.pool import PoolShape
-from jaxteach.core.engine.streams import Ticket
+from jaxteach.core.engine.streams import EpisodeId
 
 _TRAJECTORY_BYTES = 2**26
 
@@ -15,12 +15,12 @@ _TRAJECTORY_BYTES = 2**26
 WIDTHS = {"cpu": (256, 16, 2**26), "gpu": (16_384, 2_048, 2**31)}
 
 
-def pool_shape(classroom: Classroom, platform: str, repeats: int, recorded_steps: int) -> PoolShape:
+def pool_shape(simulator: Simulator, platform: str, repeats: int, recorded_steps: int) -> PoolShape:
     """Size a pool by device and problem, never by job, so that every job computes alike."""
     lanes, batch, room = WIDTHS.get(platform, WIDTHS["gpu"])
-    episode, record = _episode_shapes(classroom)
-    components = classroom.world.rows.components
-    if platform == "cpu" and not classroom.world.rows.gains_from_batching:
+    episode, record = _episode_shapes(simulator)
+    components = simulator.world.rows.components
+    if platform == "cpu" and not simulator.world.rows.gains_from_batching:
         batch = 1
     while batch > 1 and batch * 4 * components.nbytes // components.shape[-1] > room:
         batch //= 2
@@ -32,18 +32,18 @@ def pool_shape(classroom: Classroom, platform: str, repeats: int, recorded_steps
     return PoolShape(lanes, batch, max(capacity // repeats, 1) * repeats, repeats, recorded_steps)
 
 
-def step_bytes(classroom: Classroom) -> int:
+def step_bytes(simulator: Simulator) -> int:
     """Return the size of one step of a trajectory."""
-    return _bytes(_episode_shapes(classroom)[1])
+    return _bytes(_episode_shapes(simulator)[1])
 
 
 @jax.jit
-def _first_step(classroom: Classroom) -> Any:
-    return classroom.step(classroom.begin(Ticket(*jax.numpy.zeros(4, np.int32))))
+def _first_step(simulator: Simulator) -> Any:
+    return simulator.step(simulator.begin(EpisodeId(*jax.numpy.zeros(4, np.int32))))
 
 
-def _episode_shapes(classroom: Classroom) -> Any:
-    return _first_step.eval_shape(classroom)
+def _episode_shapes(simulator: Simulator) -> Any:
+    return _first_step.eval_shape(simulator)
 
 
 def _bytes(shapes: Any) -> int:

@@ -6,13 +6,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxteach.core.engine.streams import Stream, Ticket, episode_key, instance_keys, step_key
+from jaxteach.core.engine.streams import EpisodeId, Stream, episode_key, instance_keys, step_key
 from jaxteach.core.numerics.pytree import PyTree
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.teachers.protocol import Teacher, Transition
 
 
-class Turn(PyTree):
+class Decision(PyTree):
     """The moment before a transition: the teacher has planned, and chosen `action`.
 
     `theta` and `cost_to_go` are None for a teacher that gives no estimate.
@@ -36,17 +36,19 @@ def prepare(teacher: Teacher, problem: Problem) -> tuple[Any, Any]:
 
 
 @jax.jit
-def begin(teacher: Teacher, shared: Any, ticket: Ticket, previous: Any) -> tuple[Array, Any]:
+def begin(teacher: Teacher, shared: Any, episode_id: EpisodeId, previous: Any) -> tuple[Array, Any]:
     """Return an episode's key, and the teacher's first state."""
-    key = episode_key(instance_keys(0, 0)[1], ticket)
+    key = episode_key(instance_keys(0, 0)[1], episode_id)
     return key, teacher.init(step_key(key, Stream.INIT, jnp.int32(0)), shared, previous)
 
 
 @jax.jit
-def observe(teacher: Teacher, shared: Any, turn: Turn, transition: Transition) -> tuple[Any, Array]:
+def observe(
+    teacher: Teacher, shared: Any, decision: Decision, transition: Transition
+) -> tuple[Any, Array]:
     """Return the teacher's state after a transition, and whether a plan is due."""
     state, due = teacher.observe(
-        step_key(turn.key, Stream.OBSERVE, turn.steps), shared, turn.state, transition
+        step_key(decision.key, Stream.OBSERVE, decision.steps), shared, decision.state, transition
     )
     return state, jnp.asarray(due) & ~transition.done
 
@@ -54,7 +56,7 @@ def observe(teacher: Teacher, shared: Any, turn: Turn, transition: Transition) -
 @jax.jit
 def decide(
     teacher: Teacher, shared: Any, key: Array, steps: Array, position: Array, state: Any, due: Array
-) -> Turn:
+) -> Decision:
     """Plan if that is due, and choose an instruction."""
 
     def recalled() -> tuple[Any, Array]:
@@ -74,4 +76,6 @@ def decide(
     action, state = teacher.act(step_key(key, Stream.ACT, steps), shared, state, position)
     estimates = type(teacher).estimate is not Teacher.estimate
     theta, cost = teacher.estimate(shared, state, position) if estimates else (None, None)
-    return Turn(key, steps, position, state, jnp.asarray(action, jnp.int32), converged, theta, cost)
+    return Decision(
+        key, steps, position, state, jnp.asarray(action, jnp.int32), converged, theta, cost
+    )

@@ -23,7 +23,7 @@ class Stream(IntEnum):
     OBSERVE = 4
 
 
-class Ticket(PyTree):
+class EpisodeId(PyTree):
     """Names an episode: which learner, from which state, with which seed, and which of a run."""
 
     learner: Array
@@ -38,9 +38,9 @@ def instance_keys(root_seed: Array | int, instance: Array | int) -> tuple[Array,
     return jax.random.fold_in(key, 0), jax.random.fold_in(key, 1)
 
 
-def episode_key(key: Array, ticket: Ticket) -> Array:
+def episode_key(key: Array, episode_id: EpisodeId) -> Array:
     """Return the key that all of an episode's draws come from."""
-    parts = jnp.stack([ticket.learner, ticket.start, ticket.seed, ticket.repeat])
+    parts = jnp.stack([episode_id.learner, episode_id.start, episode_id.seed, episode_id.repeat])
     return loops.scan(lambda key, part: (jax.random.fold_in(key, part), None), key, parts)[0]
 
 

@@ -17,12 +17,12 @@ from jaxteach.core.planning.anderson import Anderson
 from jaxteach.core.planning.operator import OptimisticBackup
 from jaxteach.core.problem.problem import Problem
 
-Planner = Literal["fast", "paper"]
+PlannerName = Literal["fast", "paper"]
 
 MAX_BACKUPS = 200_000
 
 
-class Plan(PyTree):
+class OptimisticPlan(PyTree):
     """An optimistic plan.
 
     Attributes:
@@ -47,10 +47,10 @@ def extended_value_iteration(
     *,
     discount: ArrayLike | None = None,
     tolerance: ArrayLike = 1e-3,
-    planner: Planner = "fast",
+    planner: PlannerName = "fast",
     inner: Inner = "exact",
     max_backups: int = MAX_BACKUPS,
-) -> Plan:
+) -> OptimisticPlan:
     """Algorithm 2: plan for the best θ of B within `radius` of θ̂, chosen afresh for each pair.
 
     Works under `jit` and `vmap`. Batch the regression and the radius, and share the problem.
@@ -76,7 +76,7 @@ def extended_value_iteration(
         >>> print(jax.vmap(value)(jnp.array([0.0, 1.0])).round(1))
         [4.  2.2]
     """
-    for name, value, kinds in (("planner", planner, Planner), ("inner", inner, Inner)):
+    for name, value, kinds in (("planner", planner, PlannerName), ("inner", inner, Inner)):
         if value not in get_args(kinds):
             raise ValueError(f"{name} must be one of {get_args(kinds)}, not {value!r}")
     if type(regression.feasible) is not type(problem.feasible):
@@ -104,10 +104,10 @@ def optimistic_plan(
     *,
     discount: Array,
     tolerance: Array,
-    planner: Planner = "fast",
+    planner: PlannerName = "fast",
     guess: Array | None = None,
     max_backups: int = MAX_BACKUPS,
-) -> Plan:
+) -> OptimisticPlan:
     """Plan for the best θ in `region`, chosen afresh for each state and instruction.
 
     Both planners return one backup of a V whose Bellman residual is below `tolerance` and which
@@ -127,13 +127,13 @@ def optimistic_plan(
     iterate = _plain if plain else _accelerated
     start = jnp.zeros_like(backup.cost[0]) if plain or guess is None else guess
     last = iterate(backup, region, discount, tolerance, start, max_backups)
-    q = backup.q(last.future, last.scale * discount)
-    return Plan(q.T, jnp.min(q, axis=0), last.done, last.backups, region.empty)
+    q = backup.q(last.next_value, last.scale * discount)
+    return OptimisticPlan(q.T, jnp.min(q, axis=0), last.done, last.backups, region.empty)
 
 
 class _Iterate(PyTree):
     values: Array  # what the next backup starts from
-    future: Array  # the last backup, before cost and discount
+    next_value: Array  # the last backup, before cost and discount
     scale: Array  # the factor on the last backup's V that makes it optimistic
     done: Array
     backups: Array
@@ -157,10 +157,10 @@ def _plain(
     cap: int,
 ) -> _Iterate:
     def sweep(last: _Iterate) -> _Iterate:
-        future = backup.future(region, last.values)
-        values = jnp.min(backup.q(future, discount), axis=0)
+        next_value = backup.best_case_next_value(region, last.values)
+        values = jnp.min(backup.q(next_value, discount), axis=0)
         done = _small(jnp.max(jnp.abs(values - last.values)), tolerance, values)
-        return _Iterate(values, future, last.scale, done, last.backups + 1)
+        return _Iterate(values, next_value, last.scale, done, last.backups + 1)
 
     # A contraction needs half as many backups as this, so a plan that takes longer is cycling.
     enough = 8 + 2 * jnp.log(2 + jnp.max(backup.cost) / tolerance) / (1 - discount)
@@ -193,8 +193,8 @@ def _accelerated(
 
     def sweep(carry: tuple[_Iterate, _Safeguard]) -> tuple[_Iterate, _Safeguard]:
         last, guard = carry
-        future = backup.future(region, last.values)
-        image = jnp.min(backup.q(future, discount), axis=0)
+        next_value = backup.best_case_next_value(region, last.values)
+        image = jnp.min(backup.q(next_value, discount), axis=0)
         residual = image - last.values
         scale = costs.scale_below(last.values, residual)
         low, high = costs.scaled_backup(image, scale)
@@ -206,7 +206,7 @@ def _accelerated(
         trusted = (guard.memory.depth > 0) & ~failed
         memory = memory.replace(depth=jnp.where(failed, 0, memory.depth))
         values = jnp.where(trusted, jnp.maximum(guess, floor), floor)
-        return _Iterate(values, future, scale, done, last.backups + 1), _Safeguard(
+        return _Iterate(values, next_value, scale, done, last.backups + 1), _Safeguard(
             floor, memory, size
         )
 

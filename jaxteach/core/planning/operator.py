@@ -76,11 +76,11 @@ class OptimisticBackup(PyTree):
         costs = CostRange.of(problem.cost, problem.playable)
         return cls(features, problem.cost.T, problem.allowed.T, costs)
 
-    def future(self, region: Region, values: Array) -> Array:
-        """Return the least expected next value, `[A, S]`."""
+    def best_case_next_value(self, region: Region, values: Array) -> Array:
+        """Return the lowest expected next value over plausible learners, `[A, S]` (Algorithm 2)."""
         return region.minimum(self.features.expect(values))
 
-    def q(self, future: Array, discount: Array) -> Array:
+    def q(self, next_value: Array, discount: Array) -> Array:
         """Return Q, `[A, S]`: 0 at a goal, and `inf` where an instruction is not allowed."""
         discount = jnp.where(self.cost_range.live, discount, 0)[None]
-        return jnp.where(self.allowed, self.cost + discount * future, jnp.inf)
+        return jnp.where(self.allowed, self.cost + discount * next_value, jnp.inf)

@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 
 from jaxteach.core.confidence.regions import Inner, contains_vertices, intersect
 from jaxteach.core.numerics.pytree import PyTree, static
-from jaxteach.core.planning.extended import Planner
+from jaxteach.core.planning.extended import PlannerName
 from jaxteach.core.planning.operator import OptimisticBackup
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.teachers.optimistic_plans import Policy, Schedule
@@ -71,7 +71,7 @@ class OptimisticTeacher(Teacher):
     delta: ArrayLike = 0.1
     value_bound: ArrayLike | None = None
     radius_scale: ArrayLike = 1.0
-    planner: Planner = static(default="fast")
+    planner: PlannerName = static(default="fast")
     inner: Inner = static(default="exact")
     share_plans: bool = static(default=True)
 

@@ -11,7 +11,7 @@ from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.arrays import rounding
 from jaxteach.core.numerics.pytree import PyTree, static
 from jaxteach.core.planning.bellman import best_actions
-from jaxteach.core.planning.extended import Planner, optimistic_plan
+from jaxteach.core.planning.extended import PlannerName, optimistic_plan
 from jaxteach.core.planning.operator import OptimisticBackup
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.teachers.protocol import PlanInfo
@@ -40,7 +40,7 @@ class Schedule(PyTree):
     delta: Array
     value_bound: Array
     radius_scale: Array
-    planner: Planner = static()
+    planner: PlannerName = static()
     inner: Inner = static()
 
     def radius(self, steps: Array) -> Array:

@@ -16,7 +16,7 @@ from jaxteach.host.runtime.machine import cores
 _PROGRAMS: dict[Any, Future[Any]] = {}
 # A CPU program holds hundreds of memory maps, and Linux allows a process 65,530.
 _MOST_PROGRAMS = 48
-_BRIEF: set[Any] = set()
+_QUICKLY: set[Any] = set()
 _COMPILERS = ThreadPoolExecutor(min(cores(), 8), "jaxteach-compile")
 
 
@@ -58,9 +58,9 @@ class Stopwatch:
             )
 
 
-def brief(jitted: Any) -> Any:
+def compile_quickly(jitted: Any) -> Any:
     """Mark a jitted function as one that takes far longer to compile than to run."""
-    _BRIEF.add(jitted)
+    _QUICKLY.add(jitted)
     return jitted
 
 
@@ -82,5 +82,5 @@ def _options(jitted: Any) -> dict[str, Any]:
     # The higher levels take a fifth longer to compile, and give programs no faster.
     options = {"xla_backend_optimization_level": 1}
     # JAX 0.10's older code generator takes half as long, and its programs are a little slower.
-    older = jitted in _BRIEF and jax.__version_info__ < (0, 11)
+    older = jitted in _QUICKLY and jax.__version_info__ < (0, 11)
     return options | ({"xla_cpu_use_fusion_emitters": False} if older else {})

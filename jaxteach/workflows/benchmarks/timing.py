@@ -131,7 +131,7 @@ def time_backups(problem: Problem, runs: int) -> Figures:
         region = intersect(problem.feasible, ridge, radius)
 
         def once(_: Array, values: Array) -> Array:
-            return jnp.min(backup.q(backup.future(region, values), radius), axis=0)
+            return jnp.min(backup.q(backup.best_case_next_value(region, values), radius), axis=0)
 
         values: Array = lax.fori_loop(0, steps, once, jnp.zeros(problem.num_states, radius.dtype))
         return values

@@ -6,7 +6,7 @@ import gymnasium
 import jax
 import numpy as np
 
-from jaxteach.core.engine.environment import Environment, Moment
+from jaxteach.core.engine.environment import Environment, EnvironmentState
 from jaxteach.errors import InputError
 from jaxteach.host.checks import values
 from jaxteach.host.scenarios.environment import make_environment
@@ -14,7 +14,9 @@ from jaxteach.host.scenarios.scenario import Scenario
 
 
 @jax.jit
-def _advance(environment: Environment, bits: Any, state: Moment | None, action: int) -> Moment:
+def _advance(
+    environment: Environment, bits: Any, state: EnvironmentState | None, action: int
+) -> EnvironmentState:
     key = jax.random.wrap_key_data(bits, impl="threefry2x32")
     return environment.reset(key) if state is None else environment.step(key, state, action)
 
@@ -24,7 +26,7 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
 
     def __init__(self, scenario: Scenario, max_steps: int) -> None:
         self._environment = make_environment(scenario, max_steps=max_steps)
-        self._state: Moment | None = None
+        self._state: EnvironmentState | None = None
         problem = scenario.problem
         self._actions = problem.num_actions
         self.action_space = gymnasium.spaces.Discrete(problem.num_actions)
@@ -46,12 +48,12 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         ended = bool(state.terminated), bool(state.truncated)
         return int(state.position), 0.0 - float(state.cost), *ended, _info(state)
 
-    def _move(self, state: Moment | None, action: int) -> Moment:
+    def _move(self, state: EnvironmentState | None, action: int) -> EnvironmentState:
         bits = self.np_random.integers(2**32, size=2, dtype=np.uint32)
-        moved: Moment = _advance(self._environment, bits, state, action)
+        moved: EnvironmentState = _advance(self._environment, bits, state, action)
         self._state = moved
         return moved
 
 
-def _info(state: Moment) -> dict[str, Any]:
+def _info(state: EnvironmentState) -> dict[str, Any]:
     return {"action_mask": np.array(state.allowed, np.int8), "legal": bool(state.legal)}

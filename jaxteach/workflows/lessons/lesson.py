@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from jaxteach.core.engine import steps
-from jaxteach.core.engine.streams import Ticket
+from jaxteach.core.engine.streams import EpisodeId
 from jaxteach.core.numerics.pytree import cast
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.teachers.belief import BayesianTeacher
@@ -17,7 +17,7 @@ from jaxteach.errors import ConvergenceError, InputError, TeachingWarning, locat
 from jaxteach.host.catalog.teachers import TEACHERS
 from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
-from jaxteach.host.exact.groundwork import Groundwork
+from jaxteach.host.exact.teachers import HostSolver
 from jaxteach.host.files.text import PathLike
 from jaxteach.host.scenarios.scenario import Scenario, make_scenario
 from jaxteach.host.setup import configure, kind_of, options, with_prior
@@ -76,15 +76,15 @@ class Lesson:
         )
         self._configured = configure(self._given, scenario)
         with self._precision():
-            self._teacher = jax.device_put(cast(Groundwork(problem).fill(self._configured), dtype))
+            self._teacher = jax.device_put(cast(HostSolver(problem).fill(self._configured), dtype))
             self._shared, ready = steps.prepare(self._teacher, cast(problem, dtype))
         if not ready:
             raise ConvergenceError(
                 f"the {kind_of(self._given)} teacher's exact planning did not converge"
             )
         self._signature = record.signature(problem)
-        self._episodes: list[record.Sitting] = []
-        self._turns: list[steps.Turn] = []
+        self._episodes: list[record.EpisodeRecord] = []
+        self._decisions: list[steps.Decision] = []
         self.restart(first)
 
     @classmethod
@@ -114,7 +114,7 @@ class Lesson:
         settings = options(self._given) if type(self._given) in TEACHERS.values() else {}
         plain = {key: np.asarray(value).tolist() for key, value in settings.items()}
         dtype: Any = self._dtype
-        saved = record.Record(
+        saved = record.LessonRecord(
             record.FORMAT,
             self._signature,
             kind_of(self._given),
@@ -140,7 +140,7 @@ class Lesson:
     def instruction(self) -> int | str | None:
         """What to give next, or None at the goal. Reading it changes nothing."""
         names = self._problem.action_names or range(self._problem.num_actions)
-        return None if self.done else names[int(self._turns[-1].action)]
+        return None if self.done else names[int(self._decisions[-1].action)]
 
     @property
     def steps(self) -> int:
@@ -150,19 +150,19 @@ class Lesson:
     @property
     def theta(self) -> Floats | None:
         """The teacher's estimate of θ, `[d]`, if it keeps one."""
-        return None if (theta := self._turns[-1].theta) is None else np.asarray(theta, float)
+        return None if (theta := self._decisions[-1].theta) is None else np.asarray(theta, float)
 
     @property
     def expected_cost(self) -> float | None:
         """The teacher's estimate of the cost still to pay, if it keeps one."""
-        cost = self._turns[-1].cost_to_go
+        cost = self._decisions[-1].cost_to_go
         return 0.0 if self.done else None if cost is None else float(cost)
 
     def report(self, state: int | str, *, instruction: int | str | None = None) -> None:
         """Record the learner's new state. Name the `instruction` if it was not the one advised."""
         position, before = self._position_of(state), self._position
         action = (
-            int(self._turns[-1].action) if instruction is None else self._action_of(instruction)
+            int(self._decisions[-1].action) if instruction is None else self._action_of(instruction)
         )
         self._advance(position, action)
         if not _possible(self._problem, before, action, position):
@@ -171,9 +171,9 @@ class Lesson:
 
     def undo(self) -> None:
         """Take back the last report, or restart."""
-        if len(self._turns) == 1:
+        if len(self._decisions) == 1:
             raise InputError("there is nothing to undo")
-        self._turns.pop()
+        self._decisions.pop()
         (self._episodes[-1].steps or self._episodes).pop()
 
     def restart(self, start: int | str) -> None:
@@ -184,17 +184,19 @@ class Lesson:
             key, state = steps.begin(
                 self._teacher,
                 self._shared,
-                Ticket(*numbers),
-                self._turns[-1].state if self._turns else None,
+                EpisodeId(*numbers),
+                self._decisions[-1].state if self._decisions else None,
             )
             self._decide(key, 0, position, state, np.True_)
-        self._episodes.append(record.Sitting(position, []))
+        self._episodes.append(record.EpisodeRecord(position, []))
 
     def informed_teacher(self) -> Teacher:
         """Return a Bayesian teacher with this belief as its prior, for another problem's lesson."""
         if not isinstance(self._configured, BayesianTeacher):
             raise InputError(f"the {kind_of(self._given)} teacher keeps no belief to pass on")
-        return self._configured.replace(weights=np.exp(np.asarray(self._turns[-1].state, float)))
+        return self._configured.replace(
+            weights=np.exp(np.asarray(self._decisions[-1].state, float))
+        )
 
     @property
     def _position(self) -> int:
@@ -206,28 +208,28 @@ class Lesson:
             raise InputError("the learner has reached the goal; undo, or restart")
         if not self._problem.allowed[self._position, action]:
             raise InputError(f"that instruction is not allowed in state {self.state!r}")
-        turn = self._turns[-1]
+        decision = self._decisions[-1]
         parts: Any = (
             *np.array([self._position, action, position], np.int32),
             np.bool_(self._is_goal(position)),
         )
         with self._precision():
-            state, due = steps.observe(self._teacher, self._shared, turn, Transition(*parts))
-            self._decide(turn.key, self.steps + 1, position, state, due)
+            state, due = steps.observe(self._teacher, self._shared, decision, Transition(*parts))
+            self._decide(decision.key, self.steps + 1, position, state, due)
         self._episodes[-1].steps.append((action, position))
 
     def _decide(self, key: Any, count: int, position: int, state: Any, due: Any) -> None:
-        turn = steps.decide(
+        decision = steps.decide(
             self._teacher, self._shared, key, np.int32(count), np.int32(position), state, due
         )
-        action, problem = int(turn.action), self._problem
+        action, problem = int(decision.action), self._problem
         if not self._is_goal(position) and not (
             0 <= action < problem.num_actions and problem.allowed[position, action]
         ):
             raise InputError(f"the teacher gave the instruction {action}, which is not allowed")
-        if not turn.converged:
+        if not decision.converged:
             warnings.warn("the teacher's plan did not converge", TeachingWarning, stacklevel=4)
-        self._turns.append(turn)
+        self._decisions.append(decision)
 
     def _is_goal(self, position: int) -> bool:
         return position == self._problem.num_states or bool(self._problem.goal[position])

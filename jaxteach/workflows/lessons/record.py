@@ -16,14 +16,14 @@ FORMAT = 1
 LIMIT = 50 * 10**6
 
 
-class Sitting(msgspec.Struct, forbid_unknown_fields=True):
+class EpisodeRecord(msgspec.Struct, forbid_unknown_fields=True):
     """One episode: its first state, and each instruction with the state that followed."""
 
     start: int
     steps: list[tuple[int, int]]
 
 
-class Record(msgspec.Struct, forbid_unknown_fields=True):
+class LessonRecord(msgspec.Struct, forbid_unknown_fields=True):
     """All that a lesson is replayed from."""
 
     format: int
@@ -32,21 +32,21 @@ class Record(msgspec.Struct, forbid_unknown_fields=True):
     options: dict[str, Any]
     seed: int
     dtype: Literal["float32", "float64"]
-    episodes: list[Sitting]
+    episodes: list[EpisodeRecord]
 
 
-def write(record: Record, path: PathLike) -> None:
+def write(record: LessonRecord, path: PathLike) -> None:
     """Save a lesson, atomically."""
     with replacing(path) as file:
         file.write(json.dumps(msgspec.to_builtins(record), ensure_ascii=False).encode() + b"\n")
 
 
-def read(path: PathLike, problem: Problem) -> Record:
+def read(path: PathLike, problem: Problem) -> LessonRecord:
     """Read a lesson on `problem`."""
     content = parse_json(read_text(path, LIMIT))
     check_format(content.get("format", FORMAT), FORMAT)
     try:
-        record = msgspec.convert(content, Record, strict=False)
+        record = msgspec.convert(content, LessonRecord, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"not a lesson file: {error}") from None
     ours = signature(problem)

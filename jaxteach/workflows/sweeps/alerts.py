@@ -7,8 +7,8 @@ import xarray as xr
 from jaxteach.core.engine.outcome import Status
 from jaxteach.errors import InputError, TeachingWarning
 from jaxteach.host.scenarios.scenario import wrong_prior
-from jaxteach.workflows.sweeps.experiment import Experiment, Row
-from jaxteach.workflows.sweeps.runner import Records
+from jaxteach.workflows.sweeps.experiment import Experiment, LabelledTeacher
+from jaxteach.workflows.sweeps.runner import EpisodeArrays
 
 _MEANINGS = {
     Status.TRUNCATED: "were truncated at max_steps, so the mean cost is a lower bound",
@@ -37,7 +37,7 @@ def before(experiment: Experiment) -> None:
         _warn(message)
 
 
-def during(row: Row, records: Records) -> None:
+def during(row: LabelledTeacher, records: EpisodeArrays) -> None:
     """Stop a teacher that breaks the rules."""
     if (records["status"] & Status.NOT_ALLOWED).any():
         raise InputError(

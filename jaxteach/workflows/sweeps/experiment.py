@@ -22,7 +22,7 @@ _LARGEST_SHOWN = 64
 
 
 @dataclass(frozen=True)
-class Run:
+class RunOptions:
     """How episodes are run. See `sweep` for each field."""
 
     seeds: int = 50
@@ -33,7 +33,7 @@ class Run:
     trajectories: bool = False
 
     @classmethod
-    def checked(cls, **given: Any) -> "Run":
+    def checked(cls, **given: Any) -> "RunOptions":
         """Return these settings, or say what is wrong with them."""
         run = cls(**given)
         return cls(
@@ -47,7 +47,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Entry:
+class TeacherSpec:
     """A teacher as it was asked for, with any name of its own and the options that were swept."""
 
     teacher: Teacher
@@ -56,7 +56,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Row:
+class LabelledTeacher:
     """One setting of one teacher, configured for each instance."""
 
     label: str
@@ -70,41 +70,45 @@ class Experiment:
     """Everything that decides a sweep's results, and the text of its file if it has one."""
 
     scenarios: tuple[Scenario, ...]
-    rows: tuple[Row, ...]
-    run: Run
+    rows: tuple[LabelledTeacher, ...]
+    run: RunOptions
     source: str | None = None
 
     @classmethod
     def of(
         cls,
         scenarios: Sequence[Scenario],
-        entries: Sequence[Entry],
-        run: Run,
+        specs: Sequence[TeacherSpec],
+        run: RunOptions,
         source: str | None = None,
     ) -> "Experiment":
         """Check each teacher against each scenario, and label it."""
-        if not scenarios or not entries:
+        if not scenarios or not specs:
             raise InputError(f"there is no {'teacher' if scenarios else 'scenario'} to run")
         for scenario in scenarios:
             _check_scenario(scenario, run)
         configured = []
-        for number, entry in enumerate(entries):
+        for number, spec in enumerate(specs):
             with located(f"teacher {number + 1}"):
                 configured.append(
-                    tuple(configure(entry.teacher, scenario) for scenario in scenarios)
+                    tuple(configure(spec.teacher, scenario) for scenario in scenarios)
                 )
-        rows: list[Row] = []
-        for entry, teachers in zip(entries, configured, strict=True):
-            kind, settings = kind_of(entry.teacher), _settings(entry, entries)
+        rows: list[LabelledTeacher] = []
+        for spec, teachers in zip(specs, configured, strict=True):
+            kind, settings = kind_of(spec.teacher), _settings(spec, specs)
             shown = {
                 key: value
                 for key, value in settings.items()
-                if entry.name is None or key in entry.swept
+                if spec.name is None or key in spec.swept
             }
             label = " ".join(
-                [entry.name or kind, *(f"{key}={_brief(value)}" for key, value in shown.items())]
+                [spec.name or kind, *(f"{key}={_brief(value)}" for key, value in shown.items())]
             )
-            rows.append(Row(_unique(label, [row.label for row in rows]), kind, settings, teachers))
+            rows.append(
+                LabelledTeacher(
+                    _unique(label, [row.label for row in rows]), kind, settings, teachers
+                )
+            )
         return cls(tuple(scenarios), tuple(rows), run, source)
 
     def configuration(self) -> dict[str, Any]:
@@ -174,7 +178,7 @@ def plain(value: Any) -> Any:
     return f"#{digest(value)}"
 
 
-def _check_scenario(scenario: Scenario, run: Run) -> None:
+def _check_scenario(scenario: Scenario, run: RunOptions) -> None:
     require_scenario(scenario)
     problem, limits = scenario.problem, np.finfo(run.dtype)
     rounds_to_one = problem.discount < 1 and np.asarray(problem.discount, run.dtype) == 1
@@ -188,18 +192,16 @@ def _check_scenario(scenario: Scenario, run: Run) -> None:
         raise InputError(f'{cause} is beyond {run.dtype}; rescale it, or set dtype = "float64"')
 
 
-def _settings(entry: Entry, entries: Sequence[Entry]) -> dict[str, Any]:
+def _settings(spec: TeacherSpec, specs: Sequence[TeacherSpec]) -> dict[str, Any]:
     """Return the options that were swept, or that tell this teacher from another of its class."""
-    own = plain(options(entry.teacher))
+    own = plain(options(spec.teacher))
     peers = [
-        plain(options(peer.teacher))
-        for peer in entries
-        if type(peer.teacher) is type(entry.teacher)
+        plain(options(peer.teacher)) for peer in specs if type(peer.teacher) is type(spec.teacher)
     ]
     differing = [
         key for key in own if own[key] is not None and any(peer[key] != own[key] for peer in peers)
     ]
-    return {key: own[key] for key in dict.fromkeys([*entry.swept, *differing])}
+    return {key: own[key] for key in dict.fromkeys([*spec.swept, *differing])}
 
 
 def _brief(value: Any) -> str:

@@ -17,8 +17,8 @@ from jaxteach.host.files.text import PathLike, check_format, parse_toml, read_te
 from jaxteach.host.scenarios.learner import make_learner
 from jaxteach.host.scenarios.scenario import Scenario, make_scenario
 from jaxteach.host.setup import ARRAY_OPTIONS, configure, options
-from jaxteach.workflows.sweeps.experiment import Entry, Experiment, Run
-from jaxteach.workflows.sweeps.sweep import Progress, conduct
+from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec
+from jaxteach.workflows.sweeps.sweep import Progress, run_sweep
 
 FORMAT = 1
 LIMIT = 10 * 10**6
@@ -40,7 +40,7 @@ def run_experiment(
         >>> jaxteach.run_experiment("examples/fractions.toml").kind.values.tolist()
         ['optimal', 'optimistic', 'optimistic', 'prior', 'random']
     """
-    return conduct(load_experiment(path), out, devices, progress)
+    return run_sweep(load_experiment(path), out, devices, progress)
 
 
 def load_experiment(path: PathLike) -> Experiment:
@@ -50,20 +50,20 @@ def load_experiment(path: PathLike) -> Experiment:
         content = parse_toml(text)
         check_format(content.get("format", FORMAT), FORMAT)
         values.known_keys(content, ("problem", "learner", "prior", "run", "teacher", "format"))
-        settings = _table(content, "run", ["starts", *(field.name for field in fields(Run))])
+        settings = _table(content, "run", ["starts", *(field.name for field in fields(RunOptions))])
         starts = settings.pop("starts", None)
         with located("[run]"):
-            run = Run.checked(**settings)
+            run = RunOptions.checked(**settings)
         scenarios = list(_scenarios(content, starts, Path(path).parent))
         tables = content.get("teacher", _DEFAULT_TEACHERS)
-        entries: list[Entry] = []
+        specs: list[TeacherSpec] = []
         for number, table in enumerate(tables if isinstance(tables, list) else [tables]):
             with located(f"[[teacher]] {number + 1}"):
-                entries += teacher_entries(table, scenarios)
-        return Experiment.of(scenarios, entries, run, text)
+                specs += teacher_specs(table, scenarios)
+        return Experiment.of(scenarios, specs, run, text)
 
 
-def teacher_entries(table: Any, scenarios: list[Scenario]) -> Iterator[Entry]:
+def teacher_specs(table: Any, scenarios: list[Scenario]) -> Iterator[TeacherSpec]:
     """Yield each setting of a `[[teacher]]` table, checked against the scenarios."""
     if not isinstance(table, dict):
         raise InputError(f"expected a table, not {values.shown(table)}")
@@ -78,7 +78,7 @@ def teacher_entries(table: Any, scenarios: list[Scenario]) -> Iterator[Entry]:
     for chosen in _combinations(given, swept.__contains__):
         for scenario in scenarios:
             configure(kind(**chosen), scenario)
-        yield Entry(kind(**chosen), str(table["name"]) if "name" in table else None, swept)
+        yield TeacherSpec(kind(**chosen), str(table["name"]) if "name" in table else None, swept)
 
 
 def _scenarios(content: Mapping[str, Any], starts: Any, folder: Path) -> Iterator[Scenario]:

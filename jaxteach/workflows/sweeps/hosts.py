@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from jaxteach.errors import InputError
 from jaxteach.workflows.sweeps.experiment import Experiment
-from jaxteach.workflows.sweeps.results import Ledger
+from jaxteach.workflows.sweeps.results import ResultsBuilder
 from jaxteach.workflows.sweeps.runner import Items
 
 
@@ -30,15 +30,15 @@ def agree(experiment: Experiment, fingerprint: str) -> None:
         raise InputError("the processes were given different experiments")
 
 
-def pool_results(ledger: Ledger) -> None:
+def pool_results(builder: ResultsBuilder) -> None:
     """Give every process the episodes that the others ran."""
     rank, count = jax.process_index(), jax.process_count()
-    for row, instance in np.ndindex(*ledger.shape[:2]) if count > 1 else ():
-        size = len(ledger.done(row, instance))
+    for row, instance in np.ndindex(*builder.shape[:2]) if count > 1 else ():
+        size = len(builder.done(row, instance))
         # Shares must be equally long, so a short one is padded, and the padding never entered.
         shares = np.arange(size + -size % count).reshape(-1, count).T
-        mine = ledger.get(row, instance, np.minimum(shares[rank], size - 1))
-        ledger.put(
+        mine = builder.get(row, instance, np.minimum(shares[rank], size - 1))
+        builder.put(
             row,
             instance,
             shares.reshape(-1),

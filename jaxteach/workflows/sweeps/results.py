@@ -10,10 +10,10 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from jaxteach.core.engine.outcome import Outcome, Status
-from jaxteach.core.engine.streams import Ticket
+from jaxteach.core.engine.streams import EpisodeId
 from jaxteach.host.runtime.machine import require_memory
-from jaxteach.workflows.sweeps.experiment import Experiment, Row
-from jaxteach.workflows.sweeps.runner import Items, Records
+from jaxteach.workflows.sweeps.experiment import Experiment, LabelledTeacher
+from jaxteach.workflows.sweeps.runner import EpisodeArrays, Items
 
 AXES = "teacher", "instance", "learner", "start", "seed", "repeat"
 TOTALS = tuple(field.name for field in fields(Outcome))
@@ -22,7 +22,7 @@ TOTALS = tuple(field.name for field in fields(Outcome))
 _BYTES_AN_EPISODE = 100
 
 
-class Ledger:
+class ResultsBuilder:
     """Every episode's totals, on the axes `AXES`. A status of 0 marks one that has not run.
 
     Within one teacher and instance, items are numbered by seed first, so that more seeds leave the
@@ -58,7 +58,7 @@ class Ledger:
             for name in TOTALS
         }
         self.optimal_cost = np.full(self.shape[1:4], np.nan)
-        self._trajectories: list[tuple[tuple[Any, ...], Records]] = []
+        self._trajectories: list[tuple[tuple[Any, ...], EpisodeArrays]] = []
 
     def require_memory(self, bytes_an_episode: int, advice: str) -> None:
         """Refuse a job whose results would not fit."""
@@ -76,14 +76,14 @@ class Ledger:
         status = self.totals["status"][row, instance, : self._grid(instance)[1], ..., -1]
         return np.asarray(np.moveaxis((status > 0)[:, self._columns[instance]], -1, 0).reshape(-1))
 
-    def tickets(self, instance: int, items: Items) -> Ticket:
+    def episode_ids(self, instance: int, items: Items) -> EpisodeId:
         """Name the episodes of `items`, on a new last axis."""
         seed, learner, start = self._parts(instance, items[..., None])
         state = np.array(self.experiment.scenarios[instance].starts)[start]
         parts: Any = np.broadcast_arrays(learner, state, seed, np.arange(self.shape[-1]))
-        return Ticket(*(part.astype(np.int32) for part in parts))
+        return EpisodeId(*(part.astype(np.int32) for part in parts))
 
-    def put(self, row: int, instance: int, items: Items, records: Records) -> None:
+    def put(self, row: int, instance: int, items: Items, records: EpisodeArrays) -> None:
         """Enter episodes. Those of seeds beyond this run's are left out."""
         wanted = items < math.prod(self._grid(instance))
         place = self._place(row, instance, items[wanted])
@@ -92,7 +92,7 @@ class Ledger:
         if steps := {name: array[wanted] for name, array in records.items() if name not in TOTALS}:
             self._trajectories.append((place, steps))
 
-    def get(self, row: int, instance: int, items: Items) -> Records:
+    def get(self, row: int, instance: int, items: Items) -> EpisodeArrays:
         """Return the totals of `items`."""
         place = self._place(row, instance, items)
         return {name: array[place] for name, array in self.totals.items()}
@@ -168,7 +168,7 @@ class Ledger:
         return padded
 
 
-def _setting(rows: tuple[Row, ...], name: str) -> list[Any]:
+def _setting(rows: tuple[LabelledTeacher, ...], name: str) -> list[Any]:
     given = [row.settings.get(name) for row in rows]
     if all(value is None or type(value) in (int, float) for value in given):
         return [np.nan if value is None else value for value in given]

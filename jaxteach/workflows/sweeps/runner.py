@@ -11,13 +11,13 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpy.typing import NDArray
 
-from jaxteach.core.engine.episode import Classroom
+from jaxteach.core.engine.episode import Simulator
 from jaxteach.core.engine.pool import Pool, PoolShape, Queue
-from jaxteach.core.engine.streams import Ticket
-from jaxteach.host.runtime.stopwatch import Stopwatch, brief, start_compiling
+from jaxteach.core.engine.streams import EpisodeId
+from jaxteach.host.runtime.stopwatch import Stopwatch, compile_quickly, start_compiling
 
 Items = NDArray[np.int64]
-Records = dict[str, NDArray[Any]]
+EpisodeArrays = dict[str, NDArray[Any]]
 """Arrays `[items, repeats]`, and for trajectories `[items, repeats, steps, ...]`."""
 
 # Control returns to the host this often, for progress, saving and Ctrl-C.
@@ -26,29 +26,29 @@ _SECONDS_A_CALL = 0.5
 _EACH, _SAME = PartitionSpec("devices"), PartitionSpec()
 
 
-class Engine:
+class PoolRunner:
     """Runs queues of episodes on some devices. An item is one learner's run of episodes."""
 
     def __init__(self, devices: Sequence[Any], watch: Stopwatch) -> None:
         self.mesh = Mesh(np.array(devices), ("devices",))
         self.watch = watch
 
-    def start_compiling(self, classroom: Classroom, shape: PoolShape) -> list[Future[Any]]:
-        """Compile in the background for a classroom, or its shapes."""
+    def start_compiling(self, simulator: Simulator, shape: PoolShape) -> list[Future[Any]]:
+        """Compile in the background for a simulator, or its shapes."""
         idle, advance = programs(self.mesh, shape)
-        arguments = advance_arguments(self.mesh, shape, classroom)
-        return [start_compiling(advance, *arguments), start_compiling(idle, classroom)]
+        arguments = advance_arguments(self.mesh, shape, simulator)
+        return [start_compiling(advance, *arguments), start_compiling(idle, simulator)]
 
     def run(
         self,
-        classroom: Classroom,
+        simulator: Simulator,
         shape: PoolShape,
         items: Items,
-        tickets: Callable[[Items], Ticket],
-    ) -> Iterator[tuple[Items, Records]]:
-        """Yield the items that have ended, often. `tickets` adds an axis of `repeats`."""
+        episode_ids: Callable[[Items], EpisodeId],
+    ) -> Iterator[tuple[Items, EpisodeArrays]]:
+        """Yield the items that have ended, often. `episode_ids` adds an axis of `repeats`."""
         with self.watch.running():
-            classroom = jax.device_put(classroom, NamedSharding(self.mesh, _SAME))
+            simulator = jax.device_put(simulator, NamedSharding(self.mesh, _SAME))
         idle, advance = programs(self.mesh, shape)
         size, rounds = self.mesh.size * shape.capacity // shape.repeats, 8
         for begin in range(0, len(items), size):
@@ -56,16 +56,16 @@ class Engine:
                 dealt = _deal(items[begin : begin + size], size, self.mesh.size)
                 waiting = dealt >= 0
                 flat = jax.tree.map(
-                    lambda leaf: leaf.reshape(len(leaf), -1), tickets(np.maximum(dealt, 0))
+                    lambda leaf: leaf.reshape(len(leaf), -1), episode_ids(np.maximum(dealt, 0))
                 )
                 lengths: Any = (waiting.sum(axis=1) * shape.repeats).astype(np.int32)
                 queue = jax.device_put(Queue(flat, lengths), NamedSharding(self.mesh, _EACH))
-                pool = self.watch.call(idle, classroom)
-                step = self.watch.compiled(advance, pool, queue, classroom, np.int32(0))
+                pool = self.watch.call(idle, simulator)
+                step = self.watch.compiled(advance, pool, queue, simulator, np.int32(0))
             while waiting.any():
                 with self.watch.running():
                     began = time.perf_counter()
-                    pool = step(pool, queue, classroom, np.int32(rounds))
+                    pool = step(pool, queue, simulator, np.int32(rounds))
                     ended = waiting & np.asarray(pool.outcomes.status).reshape(
                         *dealt.shape, -1
                     ).all(axis=-1)
@@ -84,12 +84,12 @@ def programs(mesh: Mesh, shape: PoolShape) -> tuple[Any, Any]:
     def stacked(tree: Any) -> Any:
         return jax.tree.map(lambda leaf: leaf[None], tree)
 
-    def idle(classroom: Classroom) -> Any:
-        return stacked(Pool.idle(classroom, shape))
+    def idle(simulator: Simulator) -> Any:
+        return stacked(Pool.idle(simulator, shape))
 
-    def advance(pool: Pool, queue: Queue, classroom: Classroom, rounds: jax.Array) -> Any:
+    def advance(pool: Pool, queue: Queue, simulator: Simulator, rounds: jax.Array) -> Any:
         pool, queue = jax.tree.map(lambda leaf: leaf[0], (pool, queue))
-        return stacked(pool.advance(classroom, queue, rounds))
+        return stacked(pool.advance(simulator, queue, rounds))
 
     def spread(
         function: Callable[..., Any], *specs: PartitionSpec, donated: tuple[int, ...] = ()
@@ -106,15 +106,17 @@ def programs(mesh: Mesh, shape: PoolShape) -> tuple[Any, Any]:
             donate_argnums=donated,
         )
 
-    return brief(spread(idle, _SAME)), spread(advance, _EACH, _EACH, _SAME, _SAME, donated=(0,))
+    return compile_quickly(spread(idle, _SAME)), spread(
+        advance, _EACH, _EACH, _SAME, _SAME, donated=(0,)
+    )
 
 
-def advance_arguments(mesh: Mesh, shape: PoolShape, classroom: Classroom) -> tuple[Any, ...]:
+def advance_arguments(mesh: Mesh, shape: PoolShape, simulator: Simulator) -> tuple[Any, ...]:
     """Return the shapes that the second of `programs` takes."""
     column: Any = jax.ShapeDtypeStruct((mesh.size, shape.capacity), np.int32)
     lengths: Any = jax.ShapeDtypeStruct((mesh.size,), np.int32)
-    pool = programs(mesh, shape)[0].eval_shape(classroom)
-    return pool, Queue(Ticket(*[column] * 4), lengths), classroom, np.int32(0)
+    pool = programs(mesh, shape)[0].eval_shape(simulator)
+    return pool, Queue(EpisodeId(*[column] * 4), lengths), simulator, np.int32(0)
 
 
 def _deal(items: Items, size: int, hands: int) -> Items:
@@ -122,7 +124,7 @@ def _deal(items: Items, size: int, hands: int) -> Items:
     return np.pad(items, (0, size - len(items)), constant_values=-1).reshape(-1, hands).T
 
 
-def _records(pool: Pool, ended: NDArray[np.bool_]) -> Records:
+def _records(pool: Pool, ended: NDArray[np.bool_]) -> EpisodeArrays:
     def rows(leaf: jax.Array, *steps: slice) -> NDArray[Any]:
         by_item: Any = np.asarray(leaf).reshape(*ended.shape, -1, *leaf.shape[2:])
         return np.asarray(by_item[ended, :, *steps])

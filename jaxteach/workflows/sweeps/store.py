@@ -15,13 +15,13 @@ from jaxteach.host.files.atomic import replacing
 from jaxteach.host.files.results import FILE_NAME, LIMIT, load_results, save_results
 from jaxteach.host.files.text import PathLike
 from jaxteach.workflows.sweeps.results import TOTALS
-from jaxteach.workflows.sweeps.runner import Items, Records
+from jaxteach.workflows.sweeps.runner import EpisodeArrays, Items
 from jaxteach.workflows.sweeps.summary import summarize
 
 SUMMARY_NAME = "summary.csv"
 _SECONDS_AT_RISK = 1.0
 
-Chunk = tuple[int, int, Items, Records]
+Chunk = tuple[int, int, Items, EpisodeArrays]
 """A teacher's row, an instance, some items and their records."""
 
 

@@ -22,10 +22,10 @@ from jaxteach.host.runtime.machine import local_devices
 from jaxteach.host.runtime.stopwatch import Stopwatch
 from jaxteach.host.scenarios.scenario import Scenario
 from jaxteach.workflows.sweeps import alerts, hosts
-from jaxteach.workflows.sweeps.device_scenario import School
-from jaxteach.workflows.sweeps.experiment import Entry, Experiment, Run, fingerprint
-from jaxteach.workflows.sweeps.results import Ledger
-from jaxteach.workflows.sweeps.runner import Engine
+from jaxteach.workflows.sweeps.device_scenario import DeviceScenario
+from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec, fingerprint
+from jaxteach.workflows.sweeps.results import ResultsBuilder
+from jaxteach.workflows.sweeps.runner import PoolRunner
 from jaxteach.workflows.sweeps.store import Chunk, Store
 
 Progress = Callable[[int, int], object]
@@ -35,12 +35,12 @@ def sweep(
     scenarios: Scenario | Sequence[Scenario],
     teachers: Teacher | Sequence[Teacher] | Mapping[str, Teacher],
     *,
-    seeds: int = Run.seeds,
-    max_steps: int = Run.max_steps,
-    repeats: int = Run.repeats,
-    root_seed: int = Run.root_seed,
-    dtype: str = Run.dtype,
-    trajectories: bool = Run.trajectories,
+    seeds: int = RunOptions.seeds,
+    max_steps: int = RunOptions.max_steps,
+    repeats: int = RunOptions.repeats,
+    root_seed: int = RunOptions.root_seed,
+    dtype: str = RunOptions.dtype,
+    trajectories: bool = RunOptions.trajectories,
     out: PathLike | None = None,
     devices: int | None = None,
     progress: Progress | None = None,
@@ -73,7 +73,7 @@ def sweep(
         >>> results.cost.sel(teacher="optimistic lam=2").sizes
         Frozen({'instance': 1, 'learner': 1, 'start': 2, 'seed': 100})
     """
-    run = Run.checked(
+    run = RunOptions.checked(
         seeds=seeds,
         max_steps=max_steps,
         repeats=repeats,
@@ -82,38 +82,42 @@ def sweep(
         trajectories=trajectories,
     )
     if isinstance(teachers, Mapping):
-        entries = [Entry(teacher, str(name)) for name, teacher in teachers.items()]
+        specs = [TeacherSpec(teacher, str(name)) for name, teacher in teachers.items()]
     else:
-        entries = [Entry(teacher) for teacher in _listed(teachers)]
-    return conduct(Experiment.of(_listed(scenarios), entries, run), out, devices, progress)
+        specs = [TeacherSpec(teacher) for teacher in _listed(teachers)]
+    return run_sweep(Experiment.of(_listed(scenarios), specs, run), out, devices, progress)
 
 
-def conduct(
+def run_sweep(
     experiment: Experiment, out: PathLike | None, devices: int | None, progress: Progress | None
 ) -> xr.Dataset:
     """Run the episodes of `experiment` that `out` lacks, and return them all."""
-    ledger, configuration, watch = Ledger(experiment), experiment.configuration(), Stopwatch()
+    builder, configuration, watch = (
+        ResultsBuilder(experiment),
+        experiment.configuration(),
+        Stopwatch(),
+    )
     name, chosen = fingerprint(configuration), local_devices(devices)
     hosts.agree(experiment, name)
     store = None if out is None else Store(out, name)
     alerts.before(experiment)
     for chunk in store.load() if store else ():
-        ledger.put(*chunk)
-    done = resumed = int(np.count_nonzero(ledger.totals["status"]))
+        builder.put(*chunk)
+    done = resumed = int(np.count_nonzero(builder.totals["status"]))
     try:
-        for chunk in _missing_episodes(ledger, Engine(chosen, watch)):
+        for chunk in _missing_episodes(builder, PoolRunner(chosen, watch)):
             alerts.during(experiment.rows[chunk[0]], chunk[3])
-            ledger.put(*chunk)
+            builder.put(*chunk)
             if store:
                 store.add(chunk)
             done += chunk[3]["status"].size * jax.process_count()
             if progress:
-                progress(min(done, ledger.episodes), ledger.episodes)
+                progress(min(done, builder.episodes), builder.episodes)
     finally:
         if store:
             store.flush()
-    hosts.pool_results(ledger)
-    results = ledger.dataset().assign_attrs(
+    hosts.pool_results(builder)
+    results = builder.dataset().assign_attrs(
         format=FORMAT,
         fingerprint=name,
         configuration=json.dumps(configuration),
@@ -137,47 +141,50 @@ def versions() -> dict[str, str]:
     }
 
 
-def _missing_episodes(ledger: Ledger, engine: Engine) -> Iterator[Chunk]:
-    experiment, watch = ledger.experiment, engine.watch
+def _missing_episodes(builder: ResultsBuilder, runner: PoolRunner) -> Iterator[Chunk]:
+    experiment, watch = builder.experiment, runner.watch
     for instance, scenario in enumerate(experiment.scenarios):
         with watch.running():
             solution = solve(scenario.problem.replace(horizon=None), scenario.learner)
-        ledger.put_optimum(instance, np.asarray(solution.values))
+        builder.put_optimum(instance, np.asarray(solution.values))
         with jax.enable_x64(experiment.run.dtype == "float64"):
-            school = School(scenario, solution, experiment.run, instance, watch)
+            on_device = DeviceScenario(scenario, solution, experiment.run, instance, watch)
             teachers = {
-                number: school.enrol(row.teachers[instance])
+                number: on_device.bind(row.teachers[instance])
                 for number, row in enumerate(experiment.rows)
-                if len(hosts.own(~ledger.done(number, instance)))
+                if len(hosts.own(~builder.done(number, instance)))
             }
-            shapes = _compile_together(ledger, engine, school, teachers)
+            shapes = _compile_together(builder, runner, on_device, teachers)
             for number, teacher in teachers.items():
-                items = hosts.own(~ledger.done(number, instance))
-                tickets = partial(ledger.tickets, instance)
-                for ended, records in engine.run(
-                    school.classroom(teacher), shapes[number], items, tickets
+                items = hosts.own(~builder.done(number, instance))
+                episode_ids = partial(builder.episode_ids, instance)
+                for ended, records in runner.run(
+                    on_device.simulator(teacher), shapes[number], items, episode_ids
                 ):
                     yield number, instance, ended, records
 
 
 def _compile_together(
-    ledger: Ledger, engine: Engine, school: School, teachers: dict[int, Teacher]
+    builder: ResultsBuilder,
+    runner: PoolRunner,
+    on_device: DeviceScenario,
+    teachers: dict[int, Teacher],
 ) -> dict[int, PoolShape]:
     """Compile every teacher's programs side by side, and return the shapes of their pools."""
-    run, platform = ledger.experiment.run, engine.mesh.devices[0].platform
+    run, platform = builder.experiment.run, runner.mesh.devices[0].platform
     shapes, programs = {}, []
-    with engine.watch.compiling():
+    with runner.watch.compiling():
         for number, teacher in teachers.items():
-            classroom, program = school.sketch(teacher)
+            simulator, program = on_device.abstract_simulator(teacher)
             if run.trajectories:
-                ledger.require_memory(
-                    run.max_steps * step_bytes(classroom),
+                builder.require_memory(
+                    run.max_steps * step_bytes(simulator),
                     "lower max_steps, or record no trajectories",
                 )
             shapes[number] = pool_shape(
-                classroom, platform, run.repeats, run.max_steps * run.trajectories
+                simulator, platform, run.repeats, run.max_steps * run.trajectories
             )
-            programs += [program, *engine.start_compiling(classroom, shapes[number])]
+            programs += [program, *runner.start_compiling(simulator, shapes[number])]
         wait(programs)
     return shapes
 

@@ -6,7 +6,7 @@ import pytest
 import jaxteach
 from jaxteach import OptimisticTeacher
 from jaxteach.core.confidence.ridge import Ridge
-from jaxteach.core.engine.streams import Stream, Ticket, episode_key, instance_keys, step_key
+from jaxteach.core.engine.streams import EpisodeId, Stream, episode_key, instance_keys, step_key
 from jaxteach.core.numerics.arrays import uniforms
 from jaxteach.core.teachers.regressor import Regressor
 from tests import reference
@@ -18,7 +18,7 @@ MAX_STEPS = 100
 
 @jax.jit
 def draws_of(start, seed):
-    key = episode_key(instance_keys(0, 0)[1], Ticket(0, start, seed, 0))
+    key = episode_key(instance_keys(0, 0)[1], EpisodeId(0, start, seed, 0))
 
     def at(step):
         return jnp.append(

@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 import jaxteach
 from jaxteach.workflows.logs.models import model as models
 from jaxteach.workflows.logs.models import types
-from jaxteach.workflows.logs.models.answer_cells import Runs
+from jaxteach.workflows.logs.models.answer_cells import AnswerCells
 from jaxteach.workflows.logs.reading.log import read_log
 from tests.helpers import dense_components, forget_se, simulated_log
 
@@ -49,7 +49,7 @@ def test_em_ends_at_a_fixed_point_of_a_plain_transcription():
         run = runs.get((learner, skill), 0)
         counts[learner, "ab".index(skill), min(run, 2), int(right)] += 1
         runs[learner, skill] = (run + 1) * right
-    fit, _ = types.choose_types(Runs(read_log(log, None, 0.5), 3, None), 2, 0)
+    fit, _ = types.choose_types(AnswerCells(read_log(log, None, 0.5), 3, None), 2, 0)
     tables = fit.tables.T.reshape(2, 2, 3, 2)
     joint = np.einsum("lsrc,ksrc->lk", counts, np.log(tables)) + np.log(fit.shares)
     members = np.exp(joint - logsumexp(joint, axis=1, keepdims=True))

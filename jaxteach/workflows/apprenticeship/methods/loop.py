@@ -33,7 +33,7 @@ class Attempt(PyTree):
     passed: Array
 
 
-class Record(PyTree):
+class IterationFigures(PyTree):
     """An iteration's figures. The counts are running totals, without the demonstrations."""
 
     utility: Array
@@ -43,13 +43,13 @@ class Record(PyTree):
     crashes: Array
 
 
-class Run(PyTree):
+class SeedResult(PyTree):
     """One seed's result. `history`, `[cap]`, repeats its last entry once the run has ended."""
 
     policy: Any
     status: Array
     iterations: Array
-    history: Record
+    history: IterationFigures
 
 
 class Method(PyTree):
@@ -98,12 +98,14 @@ class Apprentice(Method):
         return Attempt(plan, dynamics.utility(plan.policy), trials, plan.sound, passed)
 
 
-def run(shared: tuple[Dynamics, Method], key: Array) -> Run:
+def run(shared: tuple[Dynamics, Method], key: Array) -> SeedResult:
     """Run a method with one seed, until it passes its test or reaches its cap."""
     dynamics, method = shared
     statistics, bar, diverged = method.begin(jax.random.fold_in(key, 0), dynamics)
 
-    def iterate(carry: tuple[Run, Record, Any]) -> tuple[Run, Record, Any]:
+    def iterate(
+        carry: tuple[SeedResult, IterationFigures, Any],
+    ) -> tuple[SeedResult, IterationFigures, Any]:
         run, last, statistics = carry
         count = run.iterations + 1
         attempt = method.attempt(jax.random.fold_in(key, count), dynamics, statistics, bar)
@@ -123,13 +125,13 @@ def run(shared: tuple[Dynamics, Method], key: Array) -> Run:
             | _flag(Ending.DIVERGED, attempt.taken & ~jnp.all(attempt.trials.sound))
         )
         history = jax.tree.map(lambda rows, row: rows.at[count - 1].set(row), run.history, record)
-        run = Run(attempt.plan.policy, status, count, history)
+        run = SeedResult(attempt.plan.policy, status, count, history)
         return run, record, dynamics.updated(statistics, attempt.trials)
 
     zero, none = jnp.zeros_like(bar), jnp.int32(0)
-    blank = Record(zero, zero, zero, none, none)
+    blank = IterationFigures(zero, zero, zero, none, none)
     history = jax.tree.map(lambda row: jnp.zeros(method.cap, row.dtype), blank)
-    first = Run(dynamics.idle(), _flag(Ending.DIVERGED, diverged), none, history)
+    first = SeedResult(dynamics.idle(), _flag(Ending.DIVERGED, diverged), none, history)
     ended = int(Ending.CONVERGED | Ending.CAPPED | Ending.SINGULAR)
     result, last, _ = lax.while_loop(
         lambda carry: carry[0].status & ended == 0, iterate, (first, blank, statistics)

@@ -13,7 +13,7 @@ from jaxteach.errors import InputError
 from jaxteach.host.checks import values
 from jaxteach.host.intervals import mean_interval
 from jaxteach.host.runtime.stopwatch import Stopwatch
-from jaxteach.workflows.apprenticeship.methods.loop import Ending, Run
+from jaxteach.workflows.apprenticeship.methods.loop import Ending, SeedResult
 
 _ALERTS = {
     Ending.CAPPED: "reached the cap without a good enough policy; raise the cap, or alpha",
@@ -62,12 +62,12 @@ class Apprenticeship:
 
 
 def gather(
-    runs: dict[str, Run], shown: float, target: float, alpha: float, watch: Stopwatch
+    runs: dict[str, SeedResult], shown: float, target: float, alpha: float, watch: Stopwatch
 ) -> Apprenticeship:
     """Label the methods' runs."""
     length = max(int(run.iterations.max()) for run in runs.values())
 
-    def dataset(run: Run) -> xr.Dataset:
+    def dataset(run: SeedResult) -> xr.Dataset:
         places = np.minimum(np.arange(length), run.history.utility.shape[1] - 1)
         history = {name: rows[:, places] for name, rows in vars(run.history).items()}
         if not all(np.isfinite(rows).all() for rows in history.values()):

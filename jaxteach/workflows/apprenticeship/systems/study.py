@@ -129,7 +129,7 @@ def apprentice(
     return study
 
 
-def _one(shared: tuple[Dynamics, loop.Method, Array], seed: Array) -> loop.Run:
+def _one(shared: tuple[Dynamics, loop.Method, Array], seed: Array) -> loop.SeedResult:
     key = jax.random.fold_in(jax.random.key(shared[2], impl="threefry2x32"), seed)
     return loop.run(shared[:2], key)
 

@@ -31,7 +31,7 @@ def histories(log: Log) -> tuple[Integers, Integers]:
     return attempts[back], runs[back]
 
 
-class Runs(Tabular):
+class AnswerCells(Tabular):
     """A pair is a skill and a run, and its cells are a wrong and a right answer.
 
     A skill is mastered after `mastery` right answers in a row; longer runs share the last table.

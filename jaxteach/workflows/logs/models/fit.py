@@ -13,12 +13,12 @@ from jaxteach.host.exact.solve import solve
 from jaxteach.host.files.model import Fit
 from jaxteach.host.scenarios.learner import pull_inside
 from jaxteach.workflows.logs.likelihoods.types import Types
-from jaxteach.workflows.logs.models.answer_cells import Runs
+from jaxteach.workflows.logs.models.answer_cells import AnswerCells
 from jaxteach.workflows.logs.models.cells import FEW_LEARNERS, Tabular
-from jaxteach.workflows.logs.models.known_features import Known
+from jaxteach.workflows.logs.models.known_features import KnownFeatures
 from jaxteach.workflows.logs.models.model import Model
 from jaxteach.workflows.logs.models.spread import spread
-from jaxteach.workflows.logs.models.transition_cells import Moves, commonest_start
+from jaxteach.workflows.logs.models.transition_cells import TransitionCells, commonest_start
 from jaxteach.workflows.logs.models.types import choose_types
 from jaxteach.workflows.logs.reading.log import Log, about, read_log
 from jaxteach.workflows.logs.reading.table import Source
@@ -64,7 +64,7 @@ def fit(
             _refuse_options(rows, problem, skills, goal)
             if goal is not None:
                 raise InputError("a problem with known features brings its own goal")
-            model = _known(Known(rows, problem), seed)
+            model = _known(KnownFeatures(rows, problem), seed)
         else:
             cells = tabulate(rows, problem, skills, mastery, goal)
             model = of_types(cells, types, threshold, seed)[0]
@@ -75,7 +75,9 @@ def fit(
 def tabulate(log: Log, problem: Problem | None, skills: Any, mastery: int, goal: Any) -> Tabular:
     """Return the cells of either kind of log."""
     _refuse_options(log, problem, skills, goal)
-    return Runs(log, mastery, skills) if log.of_answers else Moves(log, problem, goal)
+    return (
+        AnswerCells(log, mastery, skills) if log.of_answers else TransitionCells(log, problem, goal)
+    )
 
 
 def of_types(cells: Tabular, size: int | None, threshold: float, seed: int) -> tuple[Model, Types]:
@@ -95,7 +97,7 @@ def of_types(cells: Tabular, size: int | None, threshold: float, seed: int) -> t
             f"the goal is unreachable: from {(problem.state_names or ())[start]!r}, no "
             "instructions seen in the log are sure to lead there"
         )
-    answers = cells.answers(tables, threshold) if isinstance(cells, Runs) else None
+    answers = cells.answers(tables, threshold) if isinstance(cells, AnswerCells) else None
     delta0 = float(np.linalg.norm(learners - shares, axis=1).max())
     found = shares.tolist(), delta0, True, learners.tolist(), [start]
     return Model(problem, Fit(*found, log.rows, log.order, scores, _notes(log), answers)), types
@@ -107,7 +109,7 @@ def warn(notes: Sequence[str]) -> None:
         warnings.warn(note, TeachingWarning, stacklevel=3)
 
 
-def _known(known: Known, seed: int) -> Model:
+def _known(known: KnownFeatures, seed: int) -> Model:
     known.refuse_the_impossible()
     log, problem, folds = known.log, known.problem, known.folds(seed)
     thetas = known.most_likely(folds)

@@ -22,7 +22,7 @@ PARTICLES = 256
 _LEAST_CHANCE = 1e-12
 
 
-class Known(Cells):
+class KnownFeatures(Cells):
     """The distinct transitions of a log. Each has the chance `features`·θ + `jumps`."""
 
     def __init__(self, log: Log, problem: Problem) -> None:

@@ -14,7 +14,7 @@ from jaxteach.host.checks.values import Floats
 from jaxteach.host.files.model import Answers, Fit, read_model, write_model
 from jaxteach.host.files.text import PathLike
 from jaxteach.workflows.logs.models.answer_cells import histories
-from jaxteach.workflows.logs.models.known_features import PARTICLES, Known
+from jaxteach.workflows.logs.models.known_features import PARTICLES, KnownFeatures
 from jaxteach.workflows.logs.reading.log import Integers, Log, about, read_log
 from jaxteach.workflows.logs.reading.table import Source
 
@@ -82,7 +82,7 @@ class Model:
         return chances, np.array([name not in answers.skills for name in names])[skill]
 
     def _moves(self, log: Log) -> tuple[Floats, Any]:
-        known = Known(log, self.problem)
+        known = KnownFeatures(log, self.problem)
         particles, weights = np.eye(len(self.theta0)), self.theta0
         if not self._fit.pure_types:
             prior = self.theta0, self.delta0, PARTICLES

@@ -15,7 +15,7 @@ from scipy.special import erfcx, ndtri, stdtrit
 from jaxteach.core.problem.features import SparseFeatures
 from jaxteach.host.checks.values import Floats
 from jaxteach.host.runtime.machine import require_memory
-from jaxteach.workflows.logs.models.known_features import Known
+from jaxteach.workflows.logs.models.known_features import KnownFeatures
 
 COVERAGE = 0.95
 # Scores are taken this far from θ0 towards B's middle, where no possible outcome has chance 0.
@@ -32,7 +32,7 @@ class Spread:
     notes: list[str]
 
 
-def spread(known: Known, theta0: Floats, learners: Any) -> Spread:
+def spread(known: KnownFeatures, theta0: Floats, learners: Any) -> Spread:
     """Return the radius that holds 95% of learners' θ, were they normal, judged on some of them."""
     feasible = known.problem.feasible
     tangent, corners = feasible.basis()[:, : feasible.dimension], feasible.vertices() - theta0
@@ -105,7 +105,7 @@ def _variances(
     return np.maximum(lifted, 0), errors, axes
 
 
-def _scores(known: Known, theta0: Floats, tangent: Floats) -> tuple[Floats, Floats]:
+def _scores(known: KnownFeatures, theta0: Floats, tangent: Floats) -> tuple[Floats, Floats]:
     """Return each cell's score about θ0, `[C, m]`, and its pair's information, `[C, m²]`."""
     problem, discount = known.problem, float(known.problem.discount)
     centre = theta0 + _INWARDS * (problem.feasible.base_point() - theta0)

@@ -63,7 +63,7 @@ def commonest_start(log: Log) -> int:
     return int(np.bincount(log.codes["state"][log.firsts]).argmax())
 
 
-class Moves(Tabular):
+class TransitionCells(Tabular):
     """The cells are the transitions seen. A pair never seen is not allowed.
 
     A `frame` gives the names, the goal and the costs.

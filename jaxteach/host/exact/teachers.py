@@ -18,7 +18,7 @@ from jaxteach.errors import ConvergenceError
 from jaxteach.host.exact.solve import solve
 
 
-class Groundwork:
+class HostSolver:
     """Fills in the configured teachers of one problem."""
 
     def __init__(self, problem: Problem) -> None:
