@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import jaxteach
-from jaxteach.host.runtime import stopwatch
+from jaxteach.host.runtime import programs
 
 ROOT = Path(__file__).parent
 
@@ -37,7 +37,7 @@ def _few_programs():
     """Compiled programs would use up the 65,530 memory maps that Linux allows."""
     maps = Path("/proc/self/maps")
     if maps.exists() and maps.read_bytes().count(b"\n") > 40_000:
-        stopwatch._PROGRAMS.clear()
+        programs._PROGRAMS.clear()
         jax.clear_caches()
         gc.collect()
 

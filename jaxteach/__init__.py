@@ -7,6 +7,8 @@ import ast
 from importlib import import_module, resources
 from typing import Any
 
+from jaxteach import errors as errors
+
 _STUB = ast.parse(resources.files(__name__).joinpath("__init__.pyi").read_bytes())
 _HOMES = {alias.name: line.module for line in _STUB.body for alias in line.names}
 __all__ = sorted(_HOMES)

@@ -1,7 +1,7 @@
 """`jaxteach fit`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -28,17 +28,18 @@ def fit(
     as_json: AsJson = False,
 ) -> None:
     """Fit a model of the learners in a log."""
+    from jaxteach.workflows.logs.reading.log import about, read_log
+
     start_jax()
     for source in filter(None, (log, problem)):
         if out is not None and out.exists() and source.exists() and out.samefile(source):
             raise InputError(f"{out}: --out would overwrite what is being read")
     given = options.parsed(problem, columns, skills, goal)
-    traced = None
-    if tracing:
-        traced = jaxteach.trace_knowledge(
-            log, columns=given["columns"], threshold=threshold, seed=seed
-        )
-    model = jaxteach.fit(log, types=types, threshold=threshold, mastery=mastery, seed=seed, **given)
+    with about(log):
+        rows: Any = read_log(log, given.pop("columns"), threshold)
+        traced = jaxteach.trace_knowledge(rows, seed=seed) if tracing else None
+        given |= {"types": types, "threshold": threshold, "mastery": mastery, "seed": seed}
+        model = jaxteach.fit(rows, **given)
     if out is not None:
         out.parent.mkdir(parents=True, exist_ok=True)
         model.save(out)

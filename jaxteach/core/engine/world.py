@@ -30,6 +30,7 @@ class Population(PyTree):
     goal: Array
     allowed: Array
     discount: Array
+    jump_target: Array
 
     @classmethod
     def of(cls, problem: Problem, learner: Learner, **more: Any) -> Self:
@@ -37,7 +38,7 @@ class Population(PyTree):
         rows = learner.features
         if not rows.signed:
             rows = rows.replace(components=_running_sums(rows.components))
-        rules = problem.cost, problem.goal, problem.allowed, problem.discount
+        rules = problem.cost, problem.goal, problem.allowed, problem.discount, problem.jump_target
         return cls(rows, learner.theta, *rules, **more)
 
     def move(self, key: Array, learner: Array, state: Array, action: Array) -> Transition:
@@ -54,11 +55,9 @@ class Population(PyTree):
                 draw,
             )
         landing = self.rows.successor(state, action, slot)
-        first_goal = jnp.argmax(jnp.append(self.goal, True)).astype(landing.dtype)
         jumped = jump >= self.discount
-        return Transition(
-            state, action, jnp.where(jumped, first_goal, landing), jumped | self.goal[landing]
-        )
+        next_state = jnp.where(jumped, self.jump_target, landing)
+        return Transition(state, action, next_state, jumped | self.goal[landing])
 
 
 class World(Population):

@@ -71,7 +71,9 @@ class Problem(PyTree):
     @property
     def jump_target(self) -> Array:
         """Where an epiphany leads: the first goal, or S if there is none."""
-        return jnp.argmax(jnp.append(self.goal, True)).astype(jnp.int32)
+        xp: Any = self.goal.__array_namespace__()  # a problem on the host stays there
+        target: Array = xp.append(self.goal, True).argmax().astype(xp.int32)
+        return target
 
     def chance(self, state: Array, action: Array, next_state: Array, theta: Array) -> Array:
         """Return one transition's probability, epiphanies included, for `theta`, `[d, ...]`."""

@@ -1,4 +1,4 @@
-"""Map a pure function over many items, on every device."""
+"""Run a pure function on every device, each with its own share of the work."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -11,7 +11,21 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxteach.host.runtime.stopwatch import Stopwatch
 
-_EACH, _ALL = PartitionSpec("devices"), PartitionSpec()
+EACH, SAME = PartitionSpec("devices"), PartitionSpec()
+"""An argument is split along its first axis, or is the same on every device."""
+
+
+def mesh_of(devices: Sequence[Any]) -> Mesh:
+    """Return `devices` in a row."""
+    return Mesh(np.array(devices), ("devices",))
+
+
+def on_devices(function: Callable[..., Any], mesh: Mesh, *specs: PartitionSpec, **how: Any) -> Any:
+    """Jit `function` for each device's part of its arguments, and join the results."""
+    # Devices never communicate, so each may leave its loops when it is done.
+    mapped = jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=EACH, check_vma=False)
+    inputs = tuple(NamedSharding(mesh, spec) for spec in specs)
+    return jax.jit(mapped, in_shardings=inputs, out_shardings=NamedSharding(mesh, EACH), **how)
 
 
 def map_on_devices(
@@ -29,24 +43,21 @@ def map_on_devices(
     fastest: an item stays in cache, and waits for no slower one.
     """
     count = len(jax.tree.leaves(items)[0])
-    mesh = Mesh(np.array(devices[:count]), ("devices",))
+    mesh = mesh_of(devices[:count])
     width = min(width, -(-count // mesh.size))
     # Spare places repeat the last item.
     places = np.minimum(np.arange(count + -count % (mesh.size * width)), count - 1)
-    arguments = (
-        jax.device_put(shared, NamedSharding(mesh, _ALL)),
-        jax.device_put(jax.tree.map(lambda leaf: leaf[places], items), NamedSharding(mesh, _EACH)),
-    )
-    results = (watch or Stopwatch()).call(_program(function, mesh, width), *arguments)
+    padded = jax.tree.map(lambda leaf: leaf[places], items)
+    results = (watch or Stopwatch()).call(mapping(function, mesh, width), shared, padded)
     return jax.tree.map(lambda leaf: np.asarray(leaf)[:count], results)
 
 
 @cache
-def _program(function: Callable[[Any, Any], Any], mesh: Mesh, width: int) -> Any:
+def mapping(function: Callable[[Any, Any], Any], mesh: Mesh, width: int) -> Any:
+    """Return the jitted program of `map_on_devices`, for items that the devices share evenly."""
+
     def each(shared: Any, items: Any) -> Any:
         batch = None if width == 1 else width
         return lax.map(lambda item: function(shared, item), items, batch_size=batch)
 
-    return jax.jit(
-        jax.shard_map(each, mesh=mesh, in_specs=(_ALL, _EACH), out_specs=_EACH, check_vma=False)
-    )
+    return on_devices(each, mesh, SAME, EACH)

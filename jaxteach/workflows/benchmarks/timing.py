@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import NamedSharding
 
 from jaxteach.core.confidence.regions import intersect
 from jaxteach.core.confidence.ridge import Ridge
@@ -25,6 +25,7 @@ from jaxteach.core.planning.value_iteration import value_iteration
 from jaxteach.core.problem.problem import Learner, Problem
 from jaxteach.core.teachers.protocol import Teacher
 from jaxteach.errors import ConvergenceError, TeachingWarning
+from jaxteach.host.runtime.batching import EACH, mapping, mesh_of
 from jaxteach.host.scenarios.scenario import Scenario
 from jaxteach.workflows.apprenticeship.systems.study import apprentice
 from jaxteach.workflows.apprenticeship.systems.system import System
@@ -80,24 +81,18 @@ def time_apprentice(system: System, seeds: int, runs: int) -> Figures:
 def time_solving(problem: Problem, runs: int) -> tuple[Figures, Any]:
     """Time value iteration on one known learner, or on a stack of them, and return the values."""
 
-    def solve(one: Problem) -> Solution:
+    def solve(_: None, one: Problem) -> Solution:
         return value_iteration(one, Learner(one.features, jnp.ones(1)), tolerance=TOLERANCE)
 
-    program: Callable[[Problem], Solution] = solve
-    place = None
+    program, place = jax.jit(solve), None
     if problem.cost.ndim == 3:
-        devices = jax.local_devices()[: np.gcd(len(problem.cost), jax.local_device_count())]
-        mesh, each = Mesh(np.array(devices), ("devices",)), PartitionSpec("devices")
+        count = len(problem.cost)
+        mesh = mesh_of(jax.local_devices()[: np.gcd(count, jax.local_device_count())])
         # On a CPU one problem at a time stays in cache; an accelerator wants them all at once.
-        many = (
-            (lambda stack: lax.map(solve, stack))
-            if devices[0].platform == "cpu"
-            else jax.vmap(solve)
-        )
-        program = jax.shard_map(many, mesh=mesh, in_specs=each, out_specs=each, check_vma=False)
-        place = NamedSharding(mesh, each)
-    jitted, placed = jax.jit(program), jax.device_put(problem, place)
-    figures, solution = timed(lambda: jitted(placed), runs)
+        width = 1 if jax.default_backend() == "cpu" else count // mesh.size
+        program, place = mapping(solve, mesh, width), NamedSharding(mesh, EACH)
+    placed = jax.device_put(problem, place)
+    figures, solution = timed(lambda: program(None, placed), runs)
     if not solution.converged.all():
         raise ConvergenceError("value iteration did not reach its tolerance")
     return figures | {"backups": float(solution.iterations.mean())}, np.asarray(solution.values)

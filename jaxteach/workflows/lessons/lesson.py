@@ -258,5 +258,5 @@ def _as_scenario(given: Problem | Scenario) -> Scenario:
 
 def _possible(problem: Problem, state: Any, action: Any, position: int) -> bool:
     weights, successors = problem.features.row(state, action)
-    jumped = problem.discount < 1 and position == np.append(problem.goal, True).argmax()
+    jumped = problem.discount < 1 and position == problem.jump_target
     return bool(jumped or weights[:, np.arange(problem.num_states)[successors] == position].any())

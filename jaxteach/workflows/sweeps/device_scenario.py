@@ -16,7 +16,8 @@ from jaxteach.core.teachers.fixed import FixedTeacher, TableTeacher, is_table
 from jaxteach.core.teachers.protocol import Teacher, WhiteBoxTeacher
 from jaxteach.errors import ConvergenceError
 from jaxteach.host.exact.teachers import HostSolver
-from jaxteach.host.runtime.stopwatch import Stopwatch, compile_quickly, start_compiling
+from jaxteach.host.runtime.programs import compile_quickly, start_compiling
+from jaxteach.host.runtime.stopwatch import Stopwatch
 from jaxteach.host.scenarios.scenario import Scenario
 from jaxteach.host.setup import kind_of
 from jaxteach.workflows.sweeps.experiment import RunOptions

@@ -8,13 +8,15 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import Mesh, NamedSharding
 from numpy.typing import NDArray
 
 from jaxteach.core.engine.episode import Simulator
 from jaxteach.core.engine.pool import Pool, PoolShape, Queue
 from jaxteach.core.engine.streams import EpisodeId
-from jaxteach.host.runtime.stopwatch import Stopwatch, compile_quickly, start_compiling
+from jaxteach.host.runtime.batching import EACH, SAME, mesh_of, on_devices
+from jaxteach.host.runtime.programs import compile_quickly, start_compiling
+from jaxteach.host.runtime.stopwatch import Stopwatch
 
 Items = NDArray[np.int64]
 EpisodeArrays = dict[str, NDArray[Any]]
@@ -23,14 +25,12 @@ EpisodeArrays = dict[str, NDArray[Any]]
 # Control returns to the host this often, for progress, saving and Ctrl-C.
 _SECONDS_A_CALL = 0.5
 
-_EACH, _SAME = PartitionSpec("devices"), PartitionSpec()
-
 
 class PoolRunner:
     """Runs queues of episodes on some devices. An item is one learner's run of episodes."""
 
     def __init__(self, devices: Sequence[Any], watch: Stopwatch) -> None:
-        self.mesh = Mesh(np.array(devices), ("devices",))
+        self.mesh = mesh_of(devices)
         self.watch = watch
 
     def start_compiling(self, simulator: Simulator, shape: PoolShape) -> list[Future[Any]]:
@@ -48,7 +48,7 @@ class PoolRunner:
     ) -> Iterator[tuple[Items, EpisodeArrays]]:
         """Yield the items that have ended, often. `episode_ids` adds an axis of `repeats`."""
         with self.watch.running():
-            simulator = jax.device_put(simulator, NamedSharding(self.mesh, _SAME))
+            simulator = jax.device_put(simulator, NamedSharding(self.mesh, SAME))
         idle, advance = programs(self.mesh, shape)
         size, rounds = self.mesh.size * shape.capacity // shape.repeats, 8
         for begin in range(0, len(items), size):
@@ -59,7 +59,7 @@ class PoolRunner:
                     lambda leaf: leaf.reshape(len(leaf), -1), episode_ids(np.maximum(dealt, 0))
                 )
                 lengths: Any = (waiting.sum(axis=1) * shape.repeats).astype(np.int32)
-                queue = jax.device_put(Queue(flat, lengths), NamedSharding(self.mesh, _EACH))
+                queue = jax.device_put(Queue(flat, lengths), NamedSharding(self.mesh, EACH))
                 pool = self.watch.call(idle, simulator)
                 step = self.watch.compiled(advance, pool, queue, simulator, np.int32(0))
             while waiting.any():
@@ -91,24 +91,8 @@ def programs(mesh: Mesh, shape: PoolShape) -> tuple[Any, Any]:
         pool, queue = jax.tree.map(lambda leaf: leaf[0], (pool, queue))
         return stacked(pool.advance(simulator, queue, rounds))
 
-    def spread(
-        function: Callable[..., Any], *specs: PartitionSpec, donated: tuple[int, ...] = ()
-    ) -> Any:
-        # Devices never communicate, so each may leave its loops when it is done.
-        mapped = jax.shard_map(
-            function, mesh=mesh, in_specs=specs, out_specs=_EACH, check_vma=False
-        )
-        inputs = tuple(NamedSharding(mesh, spec) for spec in specs)
-        return jax.jit(
-            mapped,
-            in_shardings=inputs,
-            out_shardings=NamedSharding(mesh, _EACH),
-            donate_argnums=donated,
-        )
-
-    return compile_quickly(spread(idle, _SAME)), spread(
-        advance, _EACH, _EACH, _SAME, _SAME, donated=(0,)
-    )
+    advancing = on_devices(advance, mesh, EACH, EACH, SAME, SAME, donate_argnums=0)
+    return compile_quickly(on_devices(idle, mesh, SAME)), advancing
 
 
 def advance_arguments(mesh: Mesh, shape: PoolShape, simulator: Simulator) -> tuple[Any, ...]:

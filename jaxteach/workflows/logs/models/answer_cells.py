@@ -20,9 +20,8 @@ _CURVE = 20
 
 def histories(log: Log) -> tuple[Integers, Integers]:
     """Return, for each row, the learner's attempts at that skill, and its run of right ones."""
-    places = np.lexsort((log.codes["skill"], log.codes["learner"]))
-    learner, skill, right = (log.codes[role][places] for role in ("learner", "skill", "correct"))
-    begins = (np.diff(learner, prepend=-1) != 0) | (np.diff(skill, prepend=-1) != 0)
+    places, begins = log.by_skill()
+    right = log.codes["correct"][places]
     steps, back = np.arange(len(places)), np.argsort(places)
     attempts, runs = (
         steps - np.maximum.accumulate(np.where(resets, steps, 0))

@@ -39,9 +39,9 @@ class KnownFeatures(Cells):
         else:
             inside = landing < problem.num_states
             features = (weights[:, state, action, landing * inside] * inside).T
-        discount, self.target = float(problem.discount), np.append(problem.goal, True).argmax()
+        discount = float(problem.discount)
         self.features: Floats = discount * features * playable[:, None]
-        self.jumps: Floats = (1 - discount) * (landing == self.target) * playable
+        self.jumps: Floats = (1 - discount) * (landing == problem.jump_target) * playable
         self.possible = self.features @ problem.feasible.base_point() + self.jumps > 1e-15
 
     def refuse_the_impossible(self) -> None:

@@ -122,9 +122,9 @@ def _starts(initial: Mapping[str, float] | None, forgets: bool, restarts: int, s
 
 def _packed(log: Log) -> Sequences:
     """Lay the distinct sequences of each skill end to end, in lanes of one length."""
-    places = np.lexsort((log.codes["learner"], log.codes["skill"]))
-    learner, skill, right = (log.codes[role][places] for role in ("learner", "skill", "correct"))
-    begins = np.flatnonzero((np.diff(learner, prepend=-1) != 0) | (np.diff(skill, prepend=-1) != 0))
+    places, firsts = log.by_skill()
+    skill, right = log.codes["skill"][places], log.codes["correct"][places]
+    begins = np.flatnonzero(firsts)
     text, ends = right.astype(np.uint8).tobytes(), [*begins[1:].tolist(), len(places)]
     spans = zip(skill[begins].tolist(), begins.tolist(), ends, strict=True)
     distinct = Counter((code, text[begin:end]) for code, begin, end in spans)

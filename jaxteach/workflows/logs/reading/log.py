@@ -57,6 +57,12 @@ class Log:
         """Mark each learner's first row."""
         return np.asarray(np.diff(self.codes["learner"], prepend=-1) != 0)
 
+    def by_skill(self) -> tuple[Integers, NDArray[np.bool_]]:
+        """Sort answers by skill and learner. Returns their places, and marks each pair's first."""
+        places = np.lexsort((self.codes["learner"], self.codes["skill"]))
+        pairs = np.stack([self.codes["learner"][places], self.codes["skill"][places]])
+        return places, np.asarray(np.diff(pairs, prepend=-1).any(axis=0))
+
     def drop(self, rows: NDArray[np.bool_], reason: str) -> None:
         """Leave out more rows, and any learner who has no others."""
         _count(self.dropped, rows, reason)
@@ -72,7 +78,9 @@ def about(source: Source) -> AbstractContextManager[None]:
 
 
 def read_log(source: Source, columns: Mapping[str, str] | None, threshold: float) -> Log:
-    """Read an answer log or a transition log."""
+    """Read an answer log or a transition log, unless that has been done."""
+    if isinstance(source, Log):
+        return source
     table, dropped = read_table(source, columns), dict[str, int]()
     if not (read := len(table.numbers)):
         raise InputError("the log has a header and no rows")
