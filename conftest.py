@@ -2,6 +2,7 @@
 
 import gc
 import os
+import time
 from pathlib import Path
 
 import jax
@@ -13,33 +14,51 @@ from jaxteach.host.runtime import programs
 
 ROOT = Path(__file__).parent
 
-# The tests mostly wait for the compiler, so it is told not to optimise. CI sets XLA_FLAGS itself
-# for one of its runs, which so tests the programs that users get.
-_QUICK = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
-_OLDER_GENERATOR = " --xla_cpu_use_fusion_emitters=false" * (jax.__version_info__ < (0, 11))
-os.environ.setdefault("XLA_FLAGS", _QUICK + _OLDER_GENERATOR)
-os.environ["MPLBACKEND"] = "agg"
+# Most tests wait for the compiler, so it takes shortcuts. CI sets XLA_FLAGS itself for one of its
+# runs, which so tests the programs that users get.
+_FLAGS = "--xla_cpu_parallel_codegen_split_count=1"
+_FLAGS += " --xla_cpu_use_fusion_emitters=false" * (jax.__version_info__ < (0, 11))
+_SHORTCUTS = os.environ.setdefault("XLA_FLAGS", _FLAGS) == _FLAGS
+os.environ |= {"MPLBACKEND": "agg", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def _configure(**options):
+    for name, value in options.items():
+        jax.config.update(name, value)
+        os.environ[name.upper()] = str(value)  # for the processes that tests start
+
+
 # Programs are kept between runs. A changed one misses the cache, so no check is lost.
-for name, value in {
-    "jax_compilation_cache_dir": str(ROOT / ".jax_cache"),
-    "jax_persistent_cache_min_compile_time_secs": 0,
-    "jax_traceback_in_locations_limit": 0,
-}.items():
-    jax.config.update(name, value)
-    os.environ[name.upper()] = str(value)  # for the processes that tests start
+_configure(
+    jax_compilation_cache_dir=str(ROOT / ".jax_cache"),
+    jax_persistent_cache_min_compile_time_secs=0,
+    jax_traceback_in_locations_limit=0,
+)
 jaxteach.use_all_cores(2)
-# Tracing makes many objects that live on, and scanning them again takes a fifth of its time.
-gc.set_threshold(200_000, 50, 100)
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(autouse=True)
-def _few_programs():
-    """Compiled programs would use up the 65,530 memory maps that Linux allows."""
+def _quick_compiler(request):
+    slow = request.node.get_closest_marker("optimised")
+    _configure(jax_disable_most_optimizations=_SHORTCUTS and not slow)
+
+
+@pytest.fixture(autouse=True)
+def _small_heap():
+    """JAX's caches only grow, and scanning them again at each collection doubles a late test."""
+    began = time.monotonic()
+    gc.freeze()
+    yield
+    if time.monotonic() - began < 0.3:
+        return  # it compiled nothing
+    # Compiled programs would also use up the 65,530 memory maps that Linux allows.
     maps = Path("/proc/self/maps")
-    if maps.exists() and maps.read_bytes().count(b"\n") > 40_000:
+    if maps.exists() and maps.read_bytes().count(b"\n") > 45_000:
         programs._PROGRAMS.clear()
         jax.clear_caches()
-        gc.collect()
+        gc.unfreeze()
+    gc.collect()
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +78,7 @@ def _example_names(request, doctest_namespace):
         jnp=jax.numpy,
         np=np,
         jaxteach=jaxteach,
+        log="examples/simulated_log.csv",
         problem=problem,
         learner=jaxteach.make_learner(problem, [0.8, 0.2]),
         scenario=jaxteach.make_scenario(problem, [0.8, 0.2]),

@@ -3,6 +3,8 @@ from . import plots as plots
 from .core.confidence.geometry import optimistic_minimum as optimistic_minimum
 from .core.confidence.geometry import project_simplex as project_simplex
 from .core.confidence.geometry import support_function as support_function
+from .core.confidence.protocol import ConfidenceSet as ConfidenceSet
+from .core.confidence.regions import Region as Region
 from .core.confidence.regression import RidgeRegression as RidgeRegression
 from .core.engine.environment import Environment as Environment
 from .core.engine.outcome import Status as Status
@@ -16,6 +18,8 @@ from .core.planning.policy_iteration import policy_iteration as policy_iteration
 from .core.planning.value_iteration import value_iteration as value_iteration
 from .core.problem.problem import Learner as Learner
 from .core.problem.problem import Problem as Problem
+from .core.problem.problem import Transition as Transition
+from .core.teachers.belief import BayesianTeacher as BayesianTeacher
 from .core.teachers.certainty_equivalent import (
     CertaintyEquivalentTeacher as CertaintyEquivalentTeacher,
 )
@@ -28,7 +32,6 @@ from .core.teachers.optimistic import OptimisticTeacher as OptimisticTeacher
 from .core.teachers.prior import PriorTeacher as PriorTeacher
 from .core.teachers.protocol import PlanInfo as PlanInfo
 from .core.teachers.protocol import Teacher as Teacher
-from .core.teachers.protocol import Transition as Transition
 from .core.teachers.random import RandomTeacher as RandomTeacher
 from .core.teachers.thompson import ThompsonTeacher as ThompsonTeacher
 from .errors import ConvergenceError as ConvergenceError

@@ -1,6 +1,7 @@
 """Problems and reference cases that several tests share."""
 
 import json
+import re
 from pathlib import Path
 
 import jax
@@ -14,6 +15,30 @@ from jaxteach.host.catalog.builders.regression import regression_problem
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
+# Tests that share a shape share their compiled programs.
+SMALL = jaxteach.builtin("styles", levels=4, types=2, discount=0.95)
+
+
+class Wrapper(jaxteach.Teacher):
+    """A user's pass-through teacher, with the fewest methods."""
+
+    inner: jaxteach.Teacher
+
+    def prepare(self, key, problem):
+        return self.inner.prepare(key, problem)
+
+    def init(self, key, shared, previous):
+        return self.inner.init(key, shared, previous)
+
+    def act(self, key, shared, state, position):
+        return self.inner.act(key, shared, state, position)
+
+    def observe(self, key, shared, state, transition):
+        return self.inner.observe(key, shared, state, transition)
+
+
+def code_blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
 def shared_file(name):

@@ -11,13 +11,13 @@ from jaxteach.core.engine import sizing
 from jaxteach.core.teachers.classical import Rule
 from jaxteach.host.catalog.teachers import TEACHERS
 from jaxteach.host.runtime.stopwatch import Stopwatch
-from jaxteach.host.setup import configure
 from jaxteach.workflows.apprenticeship.methods import loop
 from jaxteach.workflows.apprenticeship.methods.discrete import TablePlanner
 from jaxteach.workflows.apprenticeship.methods.policy_search import PolicySearch
-from jaxteach.workflows.sweeps import device_scenario as classrooms
-from jaxteach.workflows.sweeps import runner as engine
-from jaxteach.workflows.sweeps.experiment import RunOptions
+from jaxteach.workflows.sweeps.device_scenario import DeviceScenario, _prepare
+from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec
+from jaxteach.workflows.sweeps.results import ResultsBuilder
+from jaxteach.workflows.sweeps.runner import PoolRunner, advance_arguments, programs
 from tests.helpers import chain, random_problem
 
 CASES = [(random_problem(0, 3), kind()) for kind in TEACHERS.values()] + [
@@ -43,17 +43,16 @@ def assert_no_batched_lapack(jitted, *arguments):
 @pytest.mark.parametrize(("problem", "teacher"), CASES, ids=[teacher.kind for _, teacher in CASES])
 def test_the_simulator_lowers_for_cuda_and_cannot_deadlock_a_cpu(problem, teacher):
     scenario = jaxteach.make_scenario(problem, problem.feasible.base_point(), rules={"any": Rule()})
-    on_device = classrooms.DeviceScenario(
-        scenario, jaxteach.solve(problem, scenario.learner), RunOptions(), 0, Stopwatch()
-    )
-    teacher = on_device.bind(configure(teacher, scenario))
-    simulator, _ = on_device.abstract_simulator(teacher)
-    mesh = engine.PoolRunner(jax.devices()[:1], Stopwatch()).mesh
+    experiment = Experiment.of([scenario], [TeacherSpec(teacher)], RunOptions())
+    runner = PoolRunner(jax.devices()[:1], Stopwatch())
+    on_device = DeviceScenario(ResultsBuilder(experiment), 0, runner)
+    driver = on_device.bind(experiment.rows[0].teachers[0], {})
+    simulator = on_device.abstract_simulator(driver)
     shape = sizing.pool_shape(simulator, "gpu", 1, 0)
     assert shape.lanes >= 16 * sizing.pool_shape(simulator, "cpu", 1, 0).lanes
-    assert_fit_for_cuda(classrooms._prepare, *on_device.arguments(teacher))
-    advance = engine.programs(mesh, shape)[1]
-    arguments = engine.advance_arguments(mesh, shape, simulator)
+    assert_fit_for_cuda(_prepare, *on_device.arguments(driver))
+    advance = programs(runner.mesh, shape)[1]
+    arguments = advance_arguments(runner.mesh, shape, simulator)
     count = assert_fit_for_cuda(advance, *arguments)
     assert count > 0 or teacher.kind != "optimistic"
     assert_no_batched_lapack(advance, *arguments)

@@ -25,7 +25,7 @@ def bench(
 ) -> None:
     """Time the library on the device that is present."""
     from jaxteach.workflows.benchmarks.workloads import WORKLOADS
-    from jaxteach.workflows.sweeps.sweep import versions
+    from jaxteach.workflows.sweeps.fingerprints import versions
 
     known_keys(workloads or (), WORKLOADS, "workload")
     runs, scale = whole("--runs", runs, least=1), whole("--scale", scale, least=1)

@@ -1,133 +1,127 @@
-"""Checks on teachers' settings."""
+"""From a teacher as a user gives it to one that can run: defaults, checks, then solutions."""
 
 import dataclasses
-from collections.abc import Callable
+import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from jaxteach.core.engine.contract import require_arrays
+from jaxteach.core.engine.driver import Driver
+from jaxteach.core.engine.rehearsal import rehearse
+from jaxteach.core.numerics.pytree import cast, map_parts, parts
 from jaxteach.core.problem.problem import Problem
-from jaxteach.core.teachers.belief import BayesianTeacher
-from jaxteach.core.teachers.protocol import Teacher, WhiteBoxTeacher
-from jaxteach.errors import InputError
+from jaxteach.core.teachers.protocol import Teacher, writes
+from jaxteach.core.teachers.services import Context
+from jaxteach.core.teachers.settings import ADDED, SOLVED, Check
+from jaxteach.errors import ConvergenceError, InputError, TeachingWarning
 from jaxteach.host.checks import values
-from jaxteach.host.runtime.machine import require_memory
 from jaxteach.host.scenarios.learner import point_of
 from jaxteach.host.scenarios.scenario import Scenario
 
-_RULES: dict[str, Callable[[str, Any], Any]] = {
-    "delta0": partial(values.number, least=0),
-    "lam": partial(values.number, least=1, most=1e12),
-    "delta": partial(values.number, above=0, below=1),
-    "value_bound": partial(values.number, above=0, most=1e15),
-    "radius_scale": partial(values.number, least=0),
-    "planner": partial(values.choice, options=("fast", "paper")),
-    "inner": partial(values.choice, options=("exact", "projection")),
-    "num_particles": partial(values.whole, least=1, most=10**6),
-    "weights": values.finite,
-    "share_plans": values.flag,
-}
 
-_CHECKED = {*_RULES, "theta0", "particles", "rule"}
-
-# The options whose value is itself an array, with its number of axes.
-ARRAY_OPTIONS = {"theta0": 1, "particles": 2, "weights": 1}
-
-
-def options(teacher: Teacher | type[Teacher]) -> dict[str, Any]:
-    """Return a teacher's settings, or a class's defaults, without the truth that is filled in."""
-    kind = teacher if isinstance(teacher, type) else type(teacher)
-    hidden = ("learner", "solution") if issubclass(kind, WhiteBoxTeacher | BayesianTeacher) else ()
-    fields = dataclasses.fields(kind)
+def options(teacher: Any) -> dict[str, Any]:
+    """Return a teacher's settings, or a class's defaults."""
+    given = {
+        field.name: getattr(teacher, field.name, None) for field in dataclasses.fields(teacher)
+    }
     return {
-        field.name: getattr(teacher, field.name, None)
-        for field in fields
-        if field.name not in hidden
+        name: value
+        for name, value in given.items()
+        if SOLVED not in (marks := _marks(teacher, name)) and not (ADDED in marks and value is None)
     }
 
 
-def kind_of(teacher: Teacher) -> str:
+def check_of(teacher: Teacher | type[Teacher], name: str) -> Check | None:
+    """Return the check on a setting."""
+    return next((mark for mark in _marks(teacher, name) if isinstance(mark, Check)), None)
+
+
+def kind_of(teacher: Any) -> str:
     """Return a teacher's name in tables."""
     return vars(type(teacher)).get("kind") or type(teacher).__name__
 
 
 def with_prior(teacher: Teacher, scenario: Scenario) -> Teacher:
-    """Give `teacher` the scenario's prior where it has none."""
+    """Give `teacher` the scenario's prior and rule, where it has none."""
     if not isinstance(teacher, Teacher):
         hint = "; call the class to make one" if isinstance(teacher, type) else ""
         raise InputError(f"{values.shown(teacher)} is not a Teacher{hint}")
-    settings = options(teacher)
-    names = [name for name in ("theta0", "delta0", "particles", "weights") if name in settings]
-    absent = [name for name in names if settings[name] is None]
-    prior = {"theta0": scenario.theta0, "delta0": scenario.delta0}
-    if scenario.pure_types and isinstance(teacher, BayesianTeacher) and absent[-3:] == names[1:]:
-        shares = (
-            scenario.theta0
-            if "theta0" in absent
-            else point_of(scenario.problem, "theta0", settings["theta0"])
-        )
-        prior |= {"particles": np.eye(scenario.problem.num_components), "weights": shares}
-    return teacher.replace(**{name: prior.get(name) for name in absent})
+    defaults = scenario.theta0, scenario.delta0, scenario.rules, scenario.pure_types
+    check = partial(point_of, scenario.problem, "theta0")
+    return teacher.with_defaults(Context(scenario.problem, *defaults, check))
 
 
 def configure(teacher: Teacher, scenario: Scenario) -> Teacher:
-    """Give `teacher` the scenario's prior, check built-in settings, and draw any particles."""
-    teacher = with_prior(teacher, scenario)
-    settings = options(teacher)
-    ours = {name for base in type(teacher).__mro__ if _built_in(base) for name in options(base)}
-    for name, value in settings.items():
-        if name in ours & _CHECKED and (value is not None or name == "rule"):
-            settings[name] = _checked(scenario, name, value)
-    teacher = teacher.replace(**settings)
-    return (
-        _with_particles(teacher, scenario.problem)
-        if isinstance(teacher, BayesianTeacher)
-        else teacher
-    )
+    """Give `teacher` the scenario's prior, check its settings, and draw any particles."""
+    teacher = _checked(scenario.problem, with_prior(teacher, scenario))
+    require_arrays(teacher)
+    return teacher.with_particles(scenario.problem)
 
 
-def _with_particles(teacher: BayesianTeacher, problem: Problem) -> Teacher:
-    particles: Any = teacher.particles
-    count = teacher.num_particles if particles is None else len(particles)
-    if teacher.weights is not None:
-        weights = np.asarray(teacher.weights)
-        if (
-            particles is None
-            or weights.shape != (count,)
-            or weights.min() < 0
-            or weights.max() == 0
-        ):
-            raise InputError(
-                "weights needs one number for each of the particles given, none "
-                "negative and not all 0"
-            )
-    require_memory(24 * count * problem.cost.size, f"the plans of {count:,} particles", "use fewer")
-    return teacher.with_particles(problem)
+def driver_of(teacher: Teacher, problem: Problem, seen: dict[Any, Any] | None = None) -> Driver:
+    """Rehearse a teacher that has its solutions, in the problem's dtype."""
+    driver = rehearse(cast(teacher, problem.dtype), problem, seen)
+    if not driver.plans and any(map(_has_planner, parts(teacher, Teacher))):
+        message = f"{kind_of(teacher)} has no `plan` that calls that of the teacher inside it"
+        warnings.warn(message, TeachingWarning, stacklevel=2)
+    return driver
 
 
-def _built_in(base: type) -> bool:
-    return issubclass(base, Teacher) and base.__module__.startswith("jaxteach.")
+def require_ready(ready: Any, teacher: Teacher, dtype: str) -> None:
+    """Refuse a teacher whose `prepare` stopped short."""
+    if not ready:
+        hint = '; try dtype = "float64"' if dtype != "float64" else ""
+        cause = f"the {kind_of(teacher)} teacher's exact planning did not converge"
+        raise ConvergenceError(cause + hint)
 
 
-def _checked(scenario: Scenario, name: str, value: Any) -> Any:
-    if name == "theta0":
-        return point_of(scenario.problem, name, value)
-    if name == "particles":
-        if (rows := values.finite(name, value)).ndim != 2 or not len(rows):
-            raise InputError(
-                "particles must have a row for each particle; to draw some, give num_particles"
-            )
-        return np.stack(
-            [point_of(scenario.problem, f"particles[{k}]", row) for k, row in enumerate(rows)]
-        )
-    if name == "rule":
-        if not scenario.rules:
-            raise InputError(
-                "this problem has no classical rule; version-space, gradient, skills and memory do"
-            )
-        first = next(iter(scenario.rules))
-        return scenario.rules[
-            values.choice("rule", first if value is None else value, scenario.rules)
-        ]
-    return _RULES[name](name, value)
+def _has_planner(teacher: Teacher) -> bool:
+    inside = parts(teacher, Teacher)
+    return any(map(_has_planner, inside)) if inside else writes(teacher, "plan")
+
+
+def _marks(teacher: Any, name: str) -> list[Any]:
+    """A subclass that only gives a field another default keeps its marks."""
+    bases = (teacher if isinstance(teacher, type) else type(teacher)).__mro__
+    types = (vars(base).get("__dataclass_fields__", {}).get(name) for base in bases)
+    return [mark for one in types if one for mark in getattr(one.type, "__metadata__", ())]
+
+
+def _checked(problem: Problem, teacher: Teacher) -> Teacher:
+    checks: dict[str, Any] = {
+        "number": values.number,
+        "whole": values.whole,
+        "flag": values.flag,
+        "choice": values.choice,
+        "point": partial(point_of, problem),
+        "points": partial(_points, problem),
+        "weights": _weights,
+        "instance": _instance,
+    }
+    checked = {
+        name: checks[check.name](name, value, **check.limits)
+        for name, value in options(teacher).items()
+        if value is not None and (check := check_of(teacher, name))
+    }
+    return map_parts(partial(_checked, problem), teacher.replace(**checked), Teacher)
+
+
+def _points(problem: Problem, name: str, value: Any) -> Any:
+    if (rows := values.finite(name, value)).ndim != 2 or not len(rows):
+        raise InputError(f"{name} must have a row for each one; to draw some, give num_particles")
+    return np.stack([point_of(problem, f"{name}[{k}]", row) for k, row in enumerate(rows)])
+
+
+def _weights(name: str, value: Any) -> Any:
+    weights = values.finite(name, value)
+    if weights.ndim != 1 or (weights < 0).any() or not weights.any():
+        raise InputError(f"{name} needs a list of numbers, none negative and not all 0")
+    return weights
+
+
+def _instance(name: str, value: Any, kind: type) -> Any:
+    if not isinstance(value, kind):
+        raise InputError(f"{name} must be a {kind.__name__}, not {values.shown(value)}")
+    return value

@@ -12,7 +12,7 @@ def learning_curves(comparison: Comparison, ax: Axes | None = None) -> Axes:
     """Draw the log's learning curve for the learners of each type.
 
     Example:
-        >>> result = jaxteach.compare("examples/simulated_log.csv", types=3, goal=["level 8"])
+        >>> result = jaxteach.compare(log, types=3, goal=["level 8"], repeats=4)
         >>> ax = jaxteach.plots.learning_curves(result)
     """
     table = comparison.learning_curves
@@ -31,7 +31,7 @@ def calibration(comparison: Comparison, ax: Axes | None = None) -> Axes:
     """Draw observed rates against predicted ones, on held-out learners.
 
     Example:
-        >>> result = jaxteach.compare("examples/simulated_log.csv", types=3, goal=["level 8"])
+        >>> result = jaxteach.compare(log, types=3, goal=["level 8"], repeats=4)
         >>> ax = jaxteach.plots.calibration(result)
     """
     table = comparison.calibration.astype(float)
@@ -46,7 +46,7 @@ def savings(comparison: Comparison, ax: Axes | None = None) -> Axes:
     """Draw what adaptive teaching saves against each baseline, overall and for each type.
 
     Example:
-        >>> result = jaxteach.compare("examples/simulated_log.csv", types=3, goal=["level 8"])
+        >>> result = jaxteach.compare(log, types=3, goal=["level 8"], repeats=4)
         >>> ax = jaxteach.plots.savings(result)
     """
     table = comparison.savings

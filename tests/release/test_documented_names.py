@@ -37,7 +37,7 @@ def test_replace_and_the_features():
     features = problem.features.replace(components=2 * problem.features.components)
     assert problem.replace(features=features).features.components.shape == (2, 5, 2, 3)
     assert problem.features.successors.shape == (5, 2, 3)
-    assert problem.features.expect(np.ones(5)) == pytest.approx(np.ones((2, 5, 2)))
+    assert problem.features.expect(jax.numpy.ones(5)) == pytest.approx(np.ones((2, 5, 2)))
     assert problem.feasible.vertices().tolist() == [[1, 0], [0, 1]]
     assert STYLES.learner.replace(theta=np.array([1.0, 0])).kernel.components.shape == (1, 5, 2, 3)
 

@@ -7,12 +7,12 @@ from enum import Enum
 from pathlib import Path
 
 import typer
-from jaxteach.learners.catalog import BUILDERS
-from jaxteach.systems.catalog import SYSTEMS
-from jaxteach.validation.teacher import options
 
 import jaxteach
 from jaxteach.cli.main import app
+from jaxteach.learners.catalog import BUILDERS
+from jaxteach.systems.catalog import SYSTEMS
+from jaxteach.validation.teacher import options
 
 PUBLIC = {
     f"{module.__name__}.{name}".removeprefix("jaxteach."): getattr(module, name)

@@ -5,12 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+
+import jaxteach
 from jaxteach.files import problem, results
 from jaxteach.live import record
 from jaxteach.logs import table
 from jaxteach.sweeps import experiment_file
-
-import jaxteach
 
 STORED = Path(__file__).parent / "format-1"
 

@@ -19,12 +19,19 @@ _BLOCK = 256
 
 
 class Region(PyTree):
-    """C ∩ B. When that is empty, the point of B nearest θ̂ stands in for it.
+    """The θ of B that one plan may hope for. A `ConfidenceSet` returns a subclass of it.
 
     Attributes:
-        nearest: The point of B nearest θ̂ in the Σ norm, `[d]`.
-        empty: Whether C misses B.
-        whole: Whether C contains B.
+        nearest: The best estimate of θ in B, `[d]`. It stands in for a set that misses B.
+        empty: Whether the set misses B.
+        whole: Whether it contains B.
+
+    Example:
+        >>> class Point(jaxteach.Region):
+        ...     def minimum(self, objectives):
+        ...         return jnp.tensordot(self.nearest, objectives, 1)
+        >>> float(Point(jnp.array([0.5, 0.5]), False, False).minimum(jnp.array([2.0, 4.0])))
+        3.0
     """
 
     nearest: Array
@@ -82,6 +89,24 @@ class Intersection(Region):
         reach = jnp.linalg.norm(contract(self.semiaxes, prices, (0, 0)), axis=0)
         bound = jnp.maximum(weighted_sum(self.center, prices) - reach, 0)
         return jnp.where(at_corner, 0, jnp.where(ended & self.found, walked, bound))
+
+
+class Widened(Region):
+    """All of B where `widened` holds, and else `region`."""
+
+    region: Region
+    feasible: FeasibleSet
+    widened: Array
+
+    @classmethod
+    def of(cls, region: Region, feasible: FeasibleSet, widened: Array) -> Region:
+        """Fill in the flags."""
+        flags = region.empty & ~widened, region.whole | widened
+        return cls(region.nearest, *flags, region, feasible, widened)
+
+    def minimum(self, objectives: Array) -> Array:
+        least = self.feasible.minimum(objectives)
+        return when(~self.widened, lambda: self.region.minimum(objectives), least)
 
 
 class Projected(Region):

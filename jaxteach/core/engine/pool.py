@@ -13,8 +13,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxteach.core.engine.episode import Episode, Simulator
+from jaxteach.core.engine.driver import Episode
 from jaxteach.core.engine.outcome import Outcome, Status, Trajectory
+from jaxteach.core.engine.simulator import Simulator
 from jaxteach.core.engine.streams import EpisodeId
 from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.pytree import PyTree, T, select, static
@@ -93,8 +94,10 @@ class Pool(PyTree):
 
         def one_round(carry: tuple[Pool, Array]) -> tuple[Pool, Array]:
             pool = _refill(simulator, queue, carry[0])
-            if simulator.plans:
-                pool = _plan(simulator, pool.replace(lanes=jax.vmap(simulator.recall)(pool.lanes)))
+            if simulator.driver.plans:
+                pool = _plan(
+                    simulator, pool.replace(lanes=jax.vmap(simulator.driver.recall)(pool.lanes))
+                )
             return _step(simulator, queue, pool), carry[1] + 1
 
         first: tuple[Pool, Array] = self, jnp.int32(0)
@@ -123,7 +126,7 @@ def _refill(simulator: Simulator, queue: Queue, pool: Pool) -> Pool:
 def _plan(simulator: Simulator, pool: Pool) -> Pool:
     def changes(episode: Episode) -> Episode:
         planned: Episode = jax.tree.map(
-            lambda old, new: None if new is old else new, episode, simulator.plan(episode)
+            lambda old, new: None if new is old else new, episode, simulator.driver.plan(episode)
         )
         return planned
 
@@ -175,9 +178,7 @@ def _step(simulator: Simulator, queue: Queue, pool: Pool) -> Pool:
         )
         slots = jnp.where(again, pool.slots + 1, slots)
         episode_ids = _take(queue.episode_ids, jnp.where(again, slots, 0))
-        lanes = jax.vmap(select)(
-            again, jax.vmap(simulator.begin)(episode_ids, lanes.teacher_state), lanes
-        )
+        lanes = jax.vmap(select)(again, jax.vmap(simulator.begin)(episode_ids, lanes), lanes)
     return pool.replace(lanes=lanes, slots=slots, outcomes=outcomes, trajectories=trajectories)
 
 

@@ -7,17 +7,19 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxteach.core.engine.episode import Simulator
+from jaxteach.core.engine.driver import Driver
 from jaxteach.core.engine.outcome import Outcome, Status
 from jaxteach.core.engine.pool import Pool, PoolShape, Queue
+from jaxteach.core.engine.rehearsal import rehearse
+from jaxteach.core.engine.simulator import Simulator
 from jaxteach.core.engine.sizing import pool_shape
 from jaxteach.core.engine.streams import MAX_STEPS, EpisodeId
 from jaxteach.core.engine.world import World
 from jaxteach.core.numerics.pytree import cast
-from jaxteach.core.planning.policy_iteration import policy_iteration
-from jaxteach.core.problem.problem import Learner, Problem
-from jaxteach.core.teachers.belief import BayesianTeacher
-from jaxteach.core.teachers.protocol import Teacher, WhiteBoxTeacher
+from jaxteach.core.planning.bellman import Solution
+from jaxteach.core.problem.problem import Learner, Problem, one_theta
+from jaxteach.core.teachers.protocol import Teacher
+from jaxteach.core.teachers.services import Context, Solver
 
 
 def simulate(
@@ -48,19 +50,11 @@ def simulate(
     starts = jnp.asarray(starts)
     if starts.ndim != 1 or not starts.size or not jnp.issubdtype(starts.dtype, jnp.integer):
         raise ValueError(f"starts must be [N] integers, not {starts.dtype} of shape {starts.shape}")
-    if jnp.ndim(learner.theta) != 1:
-        raise ValueError("simulate takes one learner, with theta [d]; use jax.vmap for several")
-    if isinstance(teacher, BayesianTeacher):
-        teacher = teacher.with_particles(problem)
-    given = (
-        key,
-        problem,
-        learner,
-        teacher,
-        starts.astype(jnp.int32),
-        jnp.asarray(max_steps, jnp.int32),
-    )
-    outcome: Outcome = _simulate(*given, platform=jax.default_backend())
+    learner = learner.replace(theta=one_theta(jnp.asarray(learner.theta))[None])
+    solver, teacher = Solver(problem, learner), teacher.with_defaults(Context(problem))
+    driver = rehearse(teacher.with_solutions(solver), problem)
+    limits = starts.astype(jnp.int32), jnp.asarray(max_steps, jnp.int32), jax.default_backend()
+    outcome: Outcome = _simulate(key, problem, *solver.truth(), driver, *limits)
     return outcome
 
 
@@ -69,7 +63,8 @@ def _simulate(
     key: Array,
     problem: Problem,
     learner: Learner,
-    teacher: Teacher,
+    solution: Solution,
+    driver: Driver,
     starts: Array,
     max_steps: Array,
     platform: str,
@@ -77,14 +72,10 @@ def _simulate(
     # The streams rely on this generator's keys, whichever the caller uses.
     bits = jax.random.bits(key, (2, 2), jnp.uint32)
     for_teacher, for_episodes = jax.random.wrap_key_data(bits, impl="threefry2x32")
-    learner, teacher = cast((learner, teacher), problem.dtype)
-    solution = jax.tree.map(lambda leaf: leaf[None], policy_iteration(problem, learner))
-    learner = learner.replace(theta=learner.theta[None])
-    if isinstance(teacher, WhiteBoxTeacher):
-        teacher = teacher.replace(learner=learner, solution=solution)
-    shared = teacher.prepare(for_teacher, problem)
+    learner, driver = cast((learner, driver), problem.dtype)
+    driver, ready = driver.prepared(for_teacher, for_episodes, problem)
     world = World.of(problem, learner, solution=solution)
-    simulator = Simulator(world, teacher, shared, for_episodes, jnp.minimum(max_steps, MAX_STEPS))
+    simulator = Simulator(driver, world, jnp.minimum(max_steps, MAX_STEPS))
 
     count, widest = len(starts), pool_shape(simulator, platform, 1, 0)
     shape = PoolShape(min(widest.lanes, count), min(widest.batch, count), count)
@@ -95,5 +86,4 @@ def _simulate(
     queue, endless = Queue(episode_ids, jnp.int32(count)), jnp.int32(2**31 - 1)
     outcome = Pool.idle(simulator, shape).advance(simulator, queue, endless).outcomes
     outcome = outcome.replace(status=jnp.where(real, outcome.status, int(Status.NOT_ALLOWED)))
-    sound = jnp.logical_and(teacher.ready(shared), solution.converged[0])
-    return outcome.flag(Status.NOT_CONVERGED, ~sound)
+    return outcome.flag(Status.NOT_CONVERGED, ~(ready & solution.converged[0]))

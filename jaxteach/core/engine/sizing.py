@@ -5,8 +5,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxteach.core.engine.episode import Simulator
 from jaxteach.core.engine.pool import PoolShape
+from jaxteach.core.engine.simulator import Simulator
 from jaxteach.core.engine.streams import EpisodeId
 
 _TRAJECTORY_BYTES = 2**26

@@ -8,12 +8,12 @@ import numpy as np
 from jax import Array, lax
 
 from jaxteach.core.numerics import loops
-from jaxteach.core.numerics.arrays import uniforms, weighted_sum
+from jaxteach.core.numerics.arrays import weighted_sum
 from jaxteach.core.numerics.pytree import PyTree
+from jaxteach.core.numerics.sampling import uniforms
 from jaxteach.core.planning.bellman import Solution
 from jaxteach.core.problem.features import Features
-from jaxteach.core.problem.problem import Learner, Problem
-from jaxteach.core.teachers.protocol import Transition
+from jaxteach.core.problem.problem import Learner, Problem, Transition
 
 
 class Population(PyTree):
@@ -41,23 +41,23 @@ class Population(PyTree):
         rules = problem.cost, problem.goal, problem.allowed, problem.discount, problem.jump_target
         return cls(rows, learner.theta, *rules, **more)
 
-    def move(self, key: Array, learner: Array, state: Array, action: Array) -> Transition:
+    def move(self, key: Array, learner: Array, position: Array, action: Array) -> Transition:
         """Draw the learner's answer to an instruction, by inverse CDF from float32 uniforms."""
         draw, jump = uniforms(key).astype(self.theta.dtype)
         theta, slots = self.theta[learner], self.rows.components.shape[-1]
         if self.rows.signed:
-            cdf = _running_sums(self.rows.weigh(theta, self.rows.row(state, action)[0]))
+            cdf = _running_sums(self.rows.weigh(theta, self.rows.row(position, action)[0]))
             slot = _search(lambda slot: cdf[slot], slots, draw)
         else:
             slot = _search(
-                lambda slot: weighted_sum(theta, self.rows.components[:, state, action, slot]),
+                lambda slot: weighted_sum(theta, self.rows.components[:, position, action, slot]),
                 slots,
                 draw,
             )
-        landing = self.rows.successor(state, action, slot)
+        landing = self.rows.successor(position, action, slot)
         jumped = jump >= self.discount
         next_state = jnp.where(jumped, self.jump_target, landing)
-        return Transition(state, action, next_state, jumped | self.goal[landing])
+        return Transition(position, action, next_state, jumped | self.goal[landing])
 
 
 class World(Population):
@@ -65,10 +65,10 @@ class World(Population):
 
     solution: Solution
 
-    def regret(self, learner: Array, state: Array, action: Array) -> Array:
+    def regret(self, learner: Array, position: Array, action: Array) -> Array:
         """Return Q* − V*, the expected cost of this instruction over the best one."""
-        q, values = self.solution.q[learner, state], self.solution.values[learner, state]
-        best = q[self.solution.policy[learner, state]]
+        q, values = self.solution.q[learner, position], self.solution.values[learner, position]
+        best = q[self.solution.policy[learner, position]]
         return jnp.where(jnp.isfinite(values), jnp.maximum(q[action] - best, 0), 0)
 
 

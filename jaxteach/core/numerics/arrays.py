@@ -1,9 +1,7 @@
 """The numerical rules that every kernel shares."""
 
-from itertools import accumulate
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -53,26 +51,3 @@ def rounding(values: Array) -> Array:
 def spread(vector: Array, batch: Array) -> Array:
     """Add trailing axes to `vector` so that it broadcasts against `batch`, `[n, ...]`."""
     return vector.reshape(vector.shape + (1,) * (batch.ndim - 1))
-
-
-def uniforms(key: Array) -> Array:
-    """Return two float32 draws from [0, 1), whatever the dtype in use.
-
-    A key from `fold_in` or `split` is 64 random bits already, so this costs no second hash.
-    """
-    return (jax.random.key_data(key)[:2] >> 8).astype(jnp.float32) * 2.0**-24
-
-
-def inverse_cdf(weights: Array, draw: Array) -> Array:
-    """Return the entry of `weights`, `[n]` booleans or shares, on which a float32 `draw` falls."""
-    marks = weights.astype(jnp.float32)
-    if len(marks) <= 8:
-        # Written out, it fuses with its neighbours.
-        sums = list(accumulate(marks[k] for k in range(len(marks))))
-        return sum(((part <= draw * sums[-1]).astype(jnp.int32) for part in sums), jnp.int32(0))
-    # Over a short row, XLA's running sum is ten times slower than a triangular product.
-    short = len(marks) <= 128
-    ranks = (
-        contract(marks, jnp.tri(len(marks), dtype=marks.dtype).T) if short else jnp.cumsum(marks)
-    )
-    return jnp.sum(ranks <= draw * ranks[-1], dtype=jnp.int32)

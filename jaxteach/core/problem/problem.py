@@ -9,6 +9,7 @@ from jaxteach.core.numerics.arrays import contract
 from jaxteach.core.numerics.pytree import PyTree, static
 from jaxteach.core.problem.feasible.interface import FeasibleSet
 from jaxteach.core.problem.features import Features
+from jaxteach.errors import InputError
 
 
 class Problem(PyTree):
@@ -102,4 +103,41 @@ class Learner(PyTree):
     @property
     def kernel(self) -> Features:
         """The transition probabilities of a single learner."""
-        return self.features.mix(self.theta)
+        theta = self.theta
+        if len(self.features.components) > 1 or self.features.signed:
+            theta = one_theta(theta)
+        return self.features.mix(theta)
+
+
+class Transition(PyTree):
+    """One step of an episode.
+
+    Attributes:
+        state: Where the learner was.
+        action: The instruction given.
+        next_state: Where it went. After a jump in a problem with no goal, this is S.
+        done: Whether that ends the episode.
+
+    Example:
+        >>> class Counting(jaxteach.RandomTeacher):
+        ...     def init(self, key, shared, previous):
+        ...         return jnp.int32(0)
+        ...
+        ...     def observe(self, key, shared, state, transition):
+        ...         return jnp.where(transition.action == 0, state + 1, state), False
+    """
+
+    state: Array
+    action: Array
+    next_state: Array
+    done: Array
+
+
+def one_theta(theta: Array) -> Array:
+    """Return a single learner's θ, `[d]`, from that or from the only row of `[1, d]`."""
+    if theta.ndim == 0 or theta.size != theta.shape[-1]:
+        raise InputError(
+            f"one learner is needed here, and learner.theta has the shape {theta.shape}; "
+            "choose a row of it, or use jax.vmap"
+        )
+    return theta.reshape(-1)

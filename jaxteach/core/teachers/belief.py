@@ -1,21 +1,23 @@
 """What the Bayesian teachers share: weights over particles, each solved once for all lanes."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
-from jax.core import Tracer
+import numpy as np
+from jax import Array
 from jax.typing import ArrayLike
 
 from jaxteach.core.numerics.arrays import contract, rounding
-from jaxteach.core.numerics.pytree import PyTree
+from jaxteach.core.numerics.pytree import PyTree, static
 from jaxteach.core.planning.bellman import Solution
-from jaxteach.core.planning.policy_iteration import policy_iteration
-from jaxteach.core.problem.problem import Learner, Problem
+from jaxteach.core.problem.problem import Problem, Transition
 from jaxteach.core.teachers.particles import draw_particles
-from jaxteach.core.teachers.protocol import Teacher, Transition
+from jaxteach.core.teachers.protocol import Teacher
+from jaxteach.core.teachers.services import Context, Solver
+from jaxteach.core.teachers.settings import SOLVED, Check, Delta0, Theta0
+from jaxteach.errors import InputError
 
 # A transition counts against a particle by at most this factor, and no particle falls further
 # behind than e^−50. So the belief recovers from what no model allows, and from a learner that
@@ -27,15 +29,7 @@ _DEAD_END = 1e4
 
 
 class Particles(PyTree):
-    """N values of θ, on the last axis, where it vectorises best.
-
-    Attributes:
-        thetas: `[d, N]`.
-        log_prior: `[N]`.
-        values: V* of each, `[S, N]`.
-        regrets: Q* − V*, `[S, A, N]`; finite, and 0 for the best instructions.
-        converged: Whether every particle was solved.
-    """
+    """What `BayesianTeacher` shares. The particles are last, where they vectorise best."""
 
     problem: Problem
     thetas: Array
@@ -45,8 +39,12 @@ class Particles(PyTree):
     converged: Array
 
 
-class BayesianTeacher(Teacher):
-    """Keeps a posterior over particles. Its state is their log weights, the greatest of which is 0.
+class BayesianTeacher(Teacher[Any, Array]):
+    """The base of teachers that keep a belief over particles. A subclass writes `act`.
+
+    Its state is the particles' log weights, `[N]`, the greatest of which is 0. `shared` has the
+    `problem`; the particles, `thetas`, `[d, N]`; their optimal `values`, `[S, N]`; and their
+    `regrets`, Q* − V*, `[S, A, N]`, which are finite, and 0 for the best instructions.
 
     Attributes:
         theta0: The prior's mean, `[d]`; by default the middle of B.
@@ -54,35 +52,54 @@ class BayesianTeacher(Teacher):
         num_particles: How many to draw from that prior.
         particles: `[N, d]`, to use in its place.
         weights: Their prior weights, `[N]`; by default equal.
-        solution: The particles' solutions. Sweeps and lessons fill it in.
+
+    Example:
+        >>> class Greedy(jaxteach.BayesianTeacher):
+        ...     def act(self, key, shared, state, position):
+        ...         return jnp.argmin(shared.regrets[position] @ jax.nn.softmax(state)), state
+        >>> int(jaxteach.summarize(jaxteach.sweep(scenario, Greedy())).reached[0])
+        100
     """
 
-    theta0: ArrayLike | Sequence[float] | None = None
-    delta0: ArrayLike | None = None
-    num_particles: int = 256
-    particles: ArrayLike | Sequence[Sequence[float]] | None = None
-    weights: ArrayLike | Sequence[float] | None = None
-    solution: Solution | None = None
+    theta0: Theta0 = None
+    delta0: Delta0 = None
+    num_particles: Annotated[int, Check("whole", least=1, most=10**6)] = static(default=256)
+    particles: Annotated[ArrayLike | Sequence[Sequence[float]] | None, Check("points", 2)] = None
+    weights: Annotated[ArrayLike | Sequence[float] | None, Check("weights", 1)] = None
+    solution: Annotated[Solution | None, SOLVED] = None
+
+    def with_defaults(self, context: Context) -> Self:
+        teacher = super().with_defaults(context)
+        if context.pure_types and self.delta0 is self.particles is self.weights is None:
+            shares = context.theta0 if self.theta0 is None else context.point_of(self.theta0)
+            return teacher.replace(particles=np.eye(context.problem.num_components), weights=shares)
+        return teacher
 
     def with_particles(self, problem: Problem) -> Self:
-        """Draw the particles from θ0 and δ0, unless they were given."""
-        if self.particles is not None:
-            return self
-        prior: Any = self.theta0, self.delta0, self.num_particles
-        if any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves((prior, problem.feasible))):
-            raise ValueError(
-                "particles cannot be drawn from a traced prior; give the teacher its own"
-            )
-        particles, weights = draw_particles(problem.feasible, *prior)
-        return self.replace(particles=particles, weights=weights)
+        teacher = super().with_particles(problem)
+        particles: Any = self.particles
+        weights: Any = self.weights
+        if weights is not None and (particles is None or len(weights) != len(particles)):
+            raise InputError("weights needs one number for each of the particles given")
+        if particles is None:
+            prior = self.theta0, self.delta0, self.num_particles
+            particles, weights = draw_particles(problem.feasible, *prior)
+        return teacher.replace(particles=particles, weights=weights)
+
+    def with_solutions(self, solver: Solver) -> Self:
+        teacher = super().with_solutions(solver).with_particles(solver.problem)
+        return teacher.replace(solution=solver.solve(teacher.particles))
+
+    def with_posterior(self, state: Array) -> Self:
+        if getattr(state, "shape", None) != np.shape(self.particles)[:1]:  # type: ignore[arg-type]
+            raise InputError("the belief is inside a state of your own, so write `with_posterior`")
+        return self.replace(weights=np.exp(np.asarray(state, float)))
 
     def prepare(self, key: Array, problem: Problem) -> Particles:
-        thetas = jnp.asarray(self.particles, problem.dtype)
-        weights = jnp.ones(len(thetas)) if self.weights is None else jnp.asarray(self.weights)
-
-        solution = self.solution or lax.map(
-            lambda theta: policy_iteration(problem, Learner(problem.features, theta)), thetas
-        )
+        problem, teacher = jax.tree.map(jnp.asarray, problem), self.with_particles(problem)
+        thetas = jnp.asarray(teacher.particles, problem.dtype)
+        weights = jnp.ones(len(thetas)) if teacher.weights is None else jnp.asarray(teacher.weights)
+        solution = self.solution or Solver(problem).solve(thetas)
         values, q, converged = map(jnp.asarray, (solution.values, solution.q, solution.converged))
         least = jnp.min(q, axis=-1, keepdims=True)
         dead_end = _DEAD_END * (

@@ -1,32 +1,32 @@
 """The teacher that takes its estimate for the truth."""
 
-from collections.abc import Sequence
-
+import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
 
-from jaxteach.core.confidence.regions import intersect
+from jaxteach.core.confidence.ellipsoid import RidgeEllipsoid
+from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.pytree import PyTree
-from jaxteach.core.problem.problem import Problem
+from jaxteach.core.numerics.sampling import choose
+from jaxteach.core.problem.problem import Problem, Transition
+from jaxteach.core.teachers import settings
+from jaxteach.core.teachers.evidence import Evidence
 from jaxteach.core.teachers.prior import ExactPlan
-from jaxteach.core.teachers.protocol import PlanInfo, Teacher, Transition, choose, prior_center
-from jaxteach.core.teachers.regressor import Regressor, radius_and_penalty
+from jaxteach.core.teachers.protocol import PlanInfo, Teacher
 
 
 class _Shared(PyTree):
     problem: Problem
-    lam: Array
-    learning: Array
+    ellipsoid: RidgeEllipsoid  # its radius plays no part
     first: ExactPlan
 
 
 class _State(PyTree):
-    regressor: Regressor
+    evidence: Evidence
     plan: ExactPlan
 
 
-class CertaintyEquivalentTeacher(Teacher):
+class CertaintyEquivalentTeacher(Teacher[_Shared, _State]):
     """Regresses and replans as Algorithm 1 does, but plans exactly on its estimate of θ.
 
     The estimate is the point of B nearest θ̂ in the Σ norm.
@@ -44,27 +44,32 @@ class CertaintyEquivalentTeacher(Teacher):
 
     kind = "certainty-equivalent"
 
-    theta0: ArrayLike | Sequence[float] | None = None
-    delta0: ArrayLike | None = None
-    lam: ArrayLike | None = None
+    theta0: settings.Theta0 = None
+    delta0: settings.Delta0 = None
+    lam: settings.Penalty = None
 
     def prepare(self, key: Array, problem: Problem) -> _Shared:
-        theta0 = prior_center(problem, self.theta0)
-        delta0, lam = radius_and_penalty(problem, theta0, self.delta0, self.lam)
-        return _Shared(problem, lam, delta0 > 0, ExactPlan.of(problem, theta0))
+        problem = jax.tree.map(jnp.asarray, problem)
+        theta0 = settings.prior_center(problem, self.theta0)
+        delta0, lam = settings.radius_and_penalty(problem, theta0, self.delta0, self.lam)
+        return _Shared(problem, RidgeEllipsoid(lam, delta0), ExactPlan.of(problem, theta0))
 
     def ready(self, shared: _Shared) -> Array:
         return shared.first.converged
 
     def init(self, key: Array, shared: _Shared, previous: _State | None) -> _State:
-        return previous or _State(Regressor.start(shared.first.theta, shared.lam), shared.first)
+        ridge = shared.ellipsoid.init(shared.problem, shared.first.theta, shared.ellipsoid.delta0)
+        return previous or _State(Evidence.start(shared.ellipsoid, ridge), shared.first)
 
     def recall(self, shared: _Shared, state: _State) -> tuple[_State, PlanInfo, Array]:
-        return state, PlanInfo(), (state.regressor.steps == 0) | ~shared.learning
+        return state, PlanInfo(), _keeps_first_plan(shared, state)
 
     def plan(self, key: Array, shared: _Shared, state: _State) -> tuple[_State, PlanInfo]:
-        plan = ExactPlan.of(shared.problem, self._theta(shared, state))
-        return _State(state.regressor.replanned(), plan), PlanInfo(converged=plan.converged)
+        problem, evidence = shared.problem, state.evidence
+        nearest = shared.ellipsoid.region(problem, evidence.statistics, evidence.steps).nearest
+        due = ~_keeps_first_plan(shared, state)
+        plan = loops.when(due, lambda: ExactPlan.of(problem, nearest), state.plan)
+        return _State(evidence.replanned(shared.ellipsoid), plan), PlanInfo(plan.converged)
 
     def act(
         self, key: Array, shared: _Shared, state: _State, position: Array
@@ -74,12 +79,10 @@ class CertaintyEquivalentTeacher(Teacher):
     def observe(
         self, key: Array, shared: _Shared, state: _State, transition: Transition
     ) -> tuple[_State, Array]:
-        regressor = state.regressor.observe(
-            shared.problem, transition, lambda states: state.plan.finite_values[states]
-        )
-        return state.replace(regressor=regressor), regressor.replan_due(
-            shared.lam
-        ) & shared.learning
+        ellipsoid, values = shared.ellipsoid, state.plan.finite_values.__getitem__
+        ridge = ellipsoid.update(shared.problem, state.evidence.statistics, transition, values)
+        evidence, due = state.evidence.updated(ellipsoid, ridge, ellipsoid.lam)
+        return state.replace(evidence=evidence), due & (ellipsoid.delta0 > 0)
 
     def estimate(self, shared: _Shared, state: _State, position: Array) -> tuple[Array, Array]:
         return state.plan.theta, state.plan.values[position]
@@ -87,7 +90,6 @@ class CertaintyEquivalentTeacher(Teacher):
     def inspect(self, shared: _Shared, state: _State) -> dict[str, Array]:
         return {"estimate": state.plan.theta}
 
-    def _theta(self, shared: _Shared, state: _State) -> Array:
-        return intersect(
-            shared.problem.feasible, state.regressor.ridge, jnp.zeros_like(shared.lam)
-        ).nearest
+
+def _keeps_first_plan(shared: _Shared, state: _State) -> Array:
+    return (state.evidence.steps == 0) | (shared.ellipsoid.delta0 <= 0)

@@ -1,5 +1,7 @@
 """The white-box teachers of the machine-teaching literature, which are all myopic rules."""
 
+from typing import Self
+
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
@@ -7,8 +9,9 @@ from jax.typing import ArrayLike
 from jaxteach.core.numerics.pytree import PyTree
 from jaxteach.core.planning.bellman import best_actions
 from jaxteach.core.problem.problem import Problem
-from jaxteach.core.teachers.fixed import FixedTeacher
-from jaxteach.core.teachers.protocol import WhiteBoxTeacher
+from jaxteach.core.teachers.fixed import FixedTeacher, WhiteBoxTeacher
+from jaxteach.core.teachers.services import Context
+from jaxteach.errors import InputError
 
 
 class Rule(PyTree):
@@ -27,7 +30,7 @@ class ClassicalTeacher(FixedTeacher, WhiteBoxTeacher):
     """Follows a built-in learner's own classical rule, knowing θ. Ties are broken at random.
 
     Attributes:
-        rule: A name from the scenario's `rules`; by default the first.
+        rule: One of the scenario's `rules`, or its name; by default the first.
 
     Example:
         >>> teacher = jaxteach.ClassicalTeacher(rule="set-cover")
@@ -39,6 +42,19 @@ class ClassicalTeacher(FixedTeacher, WhiteBoxTeacher):
     kind = "classical"
 
     rule: str | Rule | None = None
+
+    def with_defaults(self, context: Context) -> Self:
+        rule, names = self.rule, list(context.rules)
+        if not isinstance(rule, Rule):
+            if not names:
+                raise InputError(
+                    "the classical teacher must know θ and a rule, and there is no classical rule "
+                    "here; the scenarios version-space, gradient, skills and memory have `rules`"
+                )
+            if rule is not None and rule not in names:
+                raise InputError(f"unknown rule {rule!r}. Choose from: {', '.join(names)}")
+            rule = context.rules[rule or names[0]]
+        return super().with_defaults(context).replace(rule=rule)
 
     def prepare(self, key: Array, problem: Problem) -> Array:
         learner, rule = self.learner, self.rule

@@ -1,10 +1,16 @@
 """Teachers that learn nothing: each picks at random from a table of instructions for each state."""
 
-from typing import Any
+from dataclasses import field
+from typing import Annotated, Any, Self
 
 from jax import Array
 
-from jaxteach.core.teachers.protocol import Teacher, WhiteBoxTeacher, choose
+from jaxteach.core.numerics.sampling import choose
+from jaxteach.core.planning.bellman import Solution
+from jaxteach.core.problem.problem import Learner
+from jaxteach.core.teachers.protocol import Teacher
+from jaxteach.core.teachers.services import Solver
+from jaxteach.core.teachers.settings import SOLVED
 
 
 class FixedTeacher(Teacher):
@@ -19,13 +25,27 @@ class FixedTeacher(Teacher):
         table = self.choices(shared)
         return choose(key, table[position] if table.ndim == 2 else table[state, position]), state
 
+    def as_table(self, shared: Any) -> Array:
+        return self.choices(shared)
+
+
+class WhiteBoxTeacher(Teacher):
+    """Knows all L learners and their solutions. Its state is the index of the one that it meets."""
+
+    learner: Annotated[Learner | None, SOLVED] = None
+    solution: Annotated[Solution | None, SOLVED] = None
+    learner_index: Annotated[Array | None, SOLVED] = field(default=None, kw_only=True)
+
+    def with_solutions(self, solver: Solver) -> Self:
+        learner, solution = solver.truth()
+        return super().with_solutions(solver).replace(learner=learner, solution=solution)
+
+    def with_learner_index(self, index: Array) -> Self:
+        return super().with_learner_index(index).replace(learner_index=index)
+
+    def init(self, key: Array, shared: Any, previous: Any) -> Any:
+        return self.learner_index
+
 
 class TableTeacher(FixedTeacher, WhiteBoxTeacher):
     """Stands in for any fixed teacher in a sweep, so that they all share one compiled program."""
-
-
-def is_table(teacher: Teacher) -> bool:
-    """Return whether `TableTeacher` would do just what `teacher` does in an episode."""
-    methods = "init", "plan", "act", "observe", "inspect"
-    same = (getattr(type(teacher), name) is getattr(FixedTeacher, name) for name in methods)
-    return isinstance(teacher, FixedTeacher) and all(same)

@@ -6,10 +6,10 @@ from jax import Array, lax
 from jax.scipy.special import entr
 
 from jaxteach.core.numerics.arrays import ULPS, contract, epsilon
+from jaxteach.core.numerics.sampling import choose
 from jaxteach.core.planning.bellman import best_actions
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.teachers.belief import BayesianTeacher, Particles
-from jaxteach.core.teachers.protocol import choose
 
 
 class _Shared(Particles):
@@ -40,8 +40,9 @@ class InformationDirectedTeacher(BayesianTeacher):
 
     def prepare(self, key: Array, problem: Problem) -> _Shared:
         particles = super().prepare(key, problem)
+        problem, thetas = particles.problem, particles.thetas
         states = jnp.arange(problem.num_states, dtype=jnp.int32)
-        entropies = lax.map(lambda state: _entropy(problem, state, particles.thetas), states)
+        entropies = lax.map(lambda state: _entropy(problem, state, thetas), states)
         return _Shared(**vars(particles), entropies=entropies)
 
     def act(

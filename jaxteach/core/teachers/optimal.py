@@ -5,8 +5,7 @@ from jax import Array
 
 from jaxteach.core.planning.bellman import Solution
 from jaxteach.core.problem.problem import Problem
-from jaxteach.core.teachers.fixed import FixedTeacher
-from jaxteach.core.teachers.protocol import WhiteBoxTeacher
+from jaxteach.core.teachers.fixed import FixedTeacher, WhiteBoxTeacher
 
 
 class OptimalTeacher(FixedTeacher, WhiteBoxTeacher):

@@ -1,8 +1,8 @@
 """Algorithm 1 of Wang et al.: teach a black-box learner by optimism over a confidence set."""
 
-from collections.abc import Sequence
+from dataclasses import field
 from functools import partial
-from typing import Any
+from typing import Annotated, Any, Self, get_args
 
 import jax
 import jax.numpy as jnp
@@ -10,15 +10,22 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxteach.core.confidence.regions import Inner, contains_vertices, intersect
+from jaxteach.core.confidence.ellipsoid import RidgeEllipsoid
+from jaxteach.core.confidence.protocol import ConfidenceSet
+from jaxteach.core.confidence.regions import Inner
+from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.pytree import PyTree, static
+from jaxteach.core.numerics.sampling import choose
 from jaxteach.core.planning.extended import PlannerName
 from jaxteach.core.planning.operator import OptimisticBackup
-from jaxteach.core.problem.problem import Problem
+from jaxteach.core.problem.problem import Problem, Transition
+from jaxteach.core.teachers import settings
+from jaxteach.core.teachers.evidence import Evidence
 from jaxteach.core.teachers.optimistic_plans import Policy, Schedule
 from jaxteach.core.teachers.prior import ExactPlan
-from jaxteach.core.teachers.protocol import PlanInfo, Teacher, Transition, choose, prior_center
-from jaxteach.core.teachers.regressor import Regressor, radius_and_penalty
+from jaxteach.core.teachers.protocol import PlanInfo, Teacher
+from jaxteach.core.teachers.services import Solver
+from jaxteach.core.teachers.settings import ADDED, Check
 
 _BOUND_SAMPLES = 8
 _MOST_CORNERS = 32
@@ -34,12 +41,12 @@ class _Shared(PyTree):
 
 
 class _State(PyTree):
-    regressor: Regressor
+    evidence: Evidence
     entry: Array  # the row of the shared table in force, or _OWN
     own: Policy
 
 
-class OptimisticTeacher(Teacher):
+class OptimisticTeacher(Teacher[_Shared, _State]):
     """Algorithm 1: regress on the transitions, and plan for the best θ that they leave plausible.
 
     It replans when det Σ has doubled or t ≥ 2t_k + λ.
@@ -56,6 +63,8 @@ class OptimisticTeacher(Teacher):
         planner: `"fast"`, or `"paper"` for Algorithm 2 as printed.
         inner: `"exact"`, or `"projection"`, which is not always optimistic.
         share_plans: Whether episodes whose set contains B share their plans.
+        confidence: A `ConfidenceSet` in place of Lemma 1's, which `delta`, `radius_scale` and
+            `inner` describe.
 
     Example:
         >>> teacher = jaxteach.OptimisticTeacher(theta0=[0.5, 0.5], delta0=0.5, lam=4)
@@ -65,19 +74,34 @@ class OptimisticTeacher(Teacher):
 
     kind = "optimistic"
 
-    theta0: ArrayLike | Sequence[float] | None = None
-    delta0: ArrayLike | None = None
-    lam: ArrayLike | None = None
-    delta: ArrayLike = 0.1
-    value_bound: ArrayLike | None = None
-    radius_scale: ArrayLike = 1.0
-    planner: PlannerName = static(default="fast")
-    inner: Inner = static(default="exact")
-    share_plans: bool = static(default=True)
+    theta0: settings.Theta0 = None
+    delta0: settings.Delta0 = None
+    lam: settings.Penalty = None
+    delta: Annotated[ArrayLike, Check("number", above=0, below=1)] = 0.1
+    value_bound: Annotated[ArrayLike | None, Check("number", above=0, most=1e15)] = None
+    radius_scale: Annotated[ArrayLike, Check("number", least=0)] = 1.0
+    planner: Annotated[PlannerName, Check("choice", options=get_args(PlannerName))] = static(
+        default="fast"
+    )
+    inner: Annotated[Inner, Check("choice", options=get_args(Inner))] = static(default="exact")
+    share_plans: Annotated[bool, Check("flag")] = static(default=True)
+    confidence: Annotated[ConfidenceSet | None, Check("instance", kind=ConfidenceSet), ADDED] = (
+        field(default=None, kw_only=True)
+    )
+
+    def with_solutions(self, solver: Solver) -> Self:
+        teacher, feasible = super().with_solutions(solver), solver.problem.feasible
+        if not solver.on_host:
+            return teacher  # `prepare` does the same, and θ0 may be traced
+        if self.delta0 == 0 or (self.delta0 is None and feasible.dimension == 0):
+            return teacher.replace(value_bound=None)  # θ is known
+        theta0 = feasible.base_point() if self.theta0 is None else self.theta0
+        return teacher.replace(value_bound=self.value_bound or solver.largest_cost(theta0))
 
     def prepare(self, key: Array, problem: Problem) -> _Shared:
-        theta0 = prior_center(problem, self.theta0)
-        delta0, lam = radius_and_penalty(problem, theta0, self.delta0, self.lam)
+        problem = jax.tree.map(jnp.asarray, problem)
+        theta0 = settings.prior_center(problem, self.theta0)
+        delta0, lam = settings.radius_and_penalty(problem, theta0, self.delta0, self.lam)
         largest, on_theta0 = self.value_bound, None
         if largest is None:
             plans = lax.map(
@@ -86,18 +110,14 @@ class OptimisticTeacher(Teacher):
             usable = jnp.isfinite(plans.values) & plans.converged[:, None]
             largest = jnp.max(jnp.where(usable, plans.values, 0))
             on_theta0 = jax.tree.map(lambda stack: stack[0], plans)
-        schedule = Schedule(
-            problem=problem,
-            backup=OptimisticBackup.of(problem),
-            theta0=theta0,
-            delta0=delta0,
-            lam=lam,
-            delta=jnp.asarray(self.delta, problem.dtype),
-            value_bound=jnp.asarray(largest, problem.dtype),
-            radius_scale=jnp.asarray(self.radius_scale, problem.dtype),
-            planner=self.planner,
-            inner=self.inner,
+        delta, bound, scale = (
+            jnp.asarray(number, problem.dtype)
+            for number in (self.delta, largest, self.radius_scale)
         )
+        confidence = self.confidence or RidgeEllipsoid(lam, delta0, delta, bound, scale, self.inner)
+        first = Evidence.start(confidence, confidence.init(problem, theta0, delta0))
+        backup = OptimisticBackup.of(problem)
+        schedule = Schedule(problem, backup, confidence, first, lam, bound, self.planner)
         # A projected minimum depends on the whole ellipsoid, even when that contains B.
         table, info = schedule.shared_plans(beyond_first=self.share_plans and self.inner == "exact")
         if on_theta0 is None:
@@ -115,59 +135,44 @@ class OptimisticTeacher(Teacher):
 
     def init(self, key: Array, shared: _Shared, previous: _State | None) -> _State:
         own = jax.tree.map(lambda stack: stack[0], shared.table)
-        regressor = Regressor.start(shared.schedule.theta0, shared.schedule.lam)
-        return previous or _State(regressor, jnp.int32(0), own)
+        return previous or _State(shared.schedule.first, jnp.int32(0), own)
 
     def recall(self, shared: _Shared, state: _State) -> tuple[_State, PlanInfo, Array]:
-        schedule, steps = shared.schedule, state.regressor.steps
-        inside = contains_vertices(
-            schedule.problem.feasible, state.regressor.ridge, schedule.radius(steps)
-        )
-        found = (
-            (steps == 0) | ~shared.learning | (inside.all() & (steps < len(shared.table.values)))
-        )
-        entry = jnp.where(found & shared.learning, steps, 0)
-        info = jax.tree.map(lambda stack: stack[entry], shared.table_info)
-        return _State(state.regressor.replanned(), entry, state.own), info, found
+        return _shared_plan(shared, state)
 
     def plan(self, key: Array, shared: _Shared, state: _State) -> tuple[_State, PlanInfo]:
-        schedule, steps = shared.schedule, state.regressor.steps
-        guess = _values(shared, state, slice(None))
-        own, info = schedule.plan(state.regressor.ridge, schedule.radius(steps), steps, guess)
-        return _State(state.regressor.replanned(), jnp.int32(_OWN), own), info
+        def own_plan() -> tuple[Policy, PlanInfo]:
+            region = shared.schedule.region(state.evidence)
+            guess = _values(shared, state, slice(None))
+            return shared.schedule.plan(region, state.evidence.steps, guess)
+
+        # A wrapper or a subclass may skip `recall`, and must get the same plans.
+        recalled, info, found = _shared_plan(shared, state)
+        own, info = loops.when(~found, own_plan, (state.own, info))
+        return _State(recalled.evidence, jnp.where(found, recalled.entry, _OWN), own), info
 
     def act(
         self, key: Array, shared: _Shared, state: _State, position: Array
     ) -> tuple[Array, _State]:
-        from_table = shared.table.best[state.entry, position]
-        return choose(
-            key, jnp.where(state.entry == _OWN, state.own.best[position], from_table)
-        ), state
+        own, from_table = state.own.best[position], shared.table.best[state.entry, position]
+        return choose(key, jnp.where(state.entry == _OWN, own, from_table)), state
 
     def observe(
         self, key: Array, shared: _Shared, state: _State, transition: Transition
     ) -> tuple[_State, Array]:
-        regressor = state.regressor.observe(
-            shared.schedule.problem, transition, partial(_values, shared, state)
+        schedule, values = shared.schedule, partial(_values, shared, state)
+        statistics = schedule.confidence.update(
+            schedule.problem, state.evidence.statistics, transition, values
         )
-        return state.replace(regressor=regressor), regressor.replan_due(
-            shared.schedule.lam
-        ) & shared.learning
+        evidence, due = state.evidence.updated(schedule.confidence, statistics, schedule.lam)
+        return state.replace(evidence=evidence), due & shared.learning
 
     def estimate(self, shared: _Shared, state: _State, position: Array) -> tuple[Array, Array]:
-        schedule, regressor = shared.schedule, state.regressor
-        region = intersect(
-            schedule.problem.feasible, regressor.ridge, schedule.radius(regressor.steps)
-        )
-        return region.nearest, _values(shared, state, position)
+        return shared.schedule.region(state.evidence).nearest, _values(shared, state, position)
 
     def inspect(self, shared: _Shared, state: _State) -> dict[str, Array]:
-        feasible, ridge = shared.schedule.problem.feasible, state.regressor.ridge
-        return {
-            "estimate": ridge.estimate(feasible),
-            "precision": ridge.precision(feasible),
-            "radius": shared.schedule.radius(state.regressor.steps),
-        }
+        schedule, evidence = shared.schedule, state.evidence
+        return schedule.confidence.inspect(schedule.problem, evidence.statistics, evidence.steps)
 
 
 def bound_candidates(problem: Problem, theta0: Any) -> Any:
@@ -181,6 +186,15 @@ def bound_candidates(problem: Problem, theta0: Any) -> Any:
     weights = np.vstack([np.full(len(vertices), 1 / len(vertices)), corners, sample])
     weights, vertices = (xp.asarray(array, theta0.dtype) for array in (weights, vertices))
     return xp.vstack([theta0, xp.sum(weights[:, :, None] * vertices[None], axis=1)])
+
+
+def _shared_plan(shared: _Shared, state: _State) -> tuple[_State, PlanInfo, Array]:
+    confidence, evidence, steps = shared.schedule.confidence, state.evidence, state.evidence.steps
+    covers = confidence.covers_feasible(shared.schedule.problem, evidence.statistics, steps)
+    found = (steps == 0) | ~shared.learning | ((steps < len(shared.table.values)) & covers)
+    entry = jnp.where(found & shared.learning, steps, 0)
+    info = jax.tree.map(lambda stack: stack[entry], shared.table_info)
+    return _State(evidence.replanned(confidence), entry, state.own), info, found
 
 
 def _values(shared: _Shared, state: _State, states: Array | slice) -> Array:

@@ -1,12 +1,11 @@
-"""Algorithm 1's schedule of sets, discounts and tolerances, and the plans that lanes share."""
+"""Algorithm 1's schedule of discounts and tolerances, and the plans that lanes share."""
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxteach.bounds import confidence_radius
-from jaxteach.core.confidence.regions import Inner, intersect
-from jaxteach.core.confidence.ridge import Ridge
+from jaxteach.core.confidence.protocol import ConfidenceSet
+from jaxteach.core.confidence.regions import Region, Widened
 from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.arrays import rounding
 from jaxteach.core.numerics.pytree import PyTree, static
@@ -14,6 +13,7 @@ from jaxteach.core.planning.bellman import best_actions
 from jaxteach.core.planning.extended import PlannerName, optimistic_plan
 from jaxteach.core.planning.operator import OptimisticBackup
 from jaxteach.core.problem.problem import Problem
+from jaxteach.core.teachers.evidence import Evidence
 from jaxteach.core.teachers.protocol import PlanInfo
 
 # The table of shared plans is filled this many at a time, each batch starting from the last.
@@ -34,35 +34,20 @@ class Schedule(PyTree):
 
     problem: Problem
     backup: OptimisticBackup
-    theta0: Array
-    delta0: Array
+    confidence: ConfidenceSet
+    first: Evidence
     lam: Array
-    delta: Array
     value_bound: Array
-    radius_scale: Array
     planner: PlannerName = static()
-    inner: Inner = static()
 
-    def radius(self, steps: Array) -> Array:
-        """Return the set's radius after `steps` transitions: line 1's ball, then Lemma 1's."""
-        lemma = confidence_radius(
-            jnp.maximum(steps, 1),
-            value_bound=self.value_bound,
-            size=self.problem.num_components,
-            lam=self.lam,
-            delta0=self.delta0,
-            delta=self.delta,
-            scale=self.radius_scale,
-        )
-        return jnp.where(steps > 0, lemma, jnp.sqrt(self.lam) * self.delta0)
+    def region(self, evidence: Evidence) -> Region:
+        """Return the plausible part of B."""
+        return self.confidence.region(self.problem, evidence.statistics, evidence.steps)
 
-    def plan(
-        self, ridge: Ridge, radius: Array, steps: Array, guess: Array
-    ) -> tuple[Policy, PlanInfo]:
+    def plan(self, region: Region, steps: Array, guess: Array) -> tuple[Policy, PlanInfo]:
         """Run line 1, 9 or 10, as `steps` and γ decide."""
         tolerance = 1 / (self.lam * jnp.maximum(steps, 1).astype(self.lam.dtype))
         later = jnp.where(self.problem.discount < 1, self.problem.discount, 1 - tolerance)
-        region = intersect(self.problem.feasible, ridge, radius, self.inner)
         plan = optimistic_plan(
             self.backup,
             region,
@@ -72,7 +57,9 @@ class Schedule(PyTree):
             guess=guess,
         )
         exceeded = jnp.max(plan.values) > self.value_bound + _slack(self.value_bound)
-        info = PlanInfo(plan.converged, ~region.whole, region.empty, exceeded)
+        info = PlanInfo(
+            plan.converged, jnp.logical_not(region.whole), jnp.bool_(region.empty), exceeded
+        )
         return Policy(plan.values, best_actions(plan.q, self.problem.allowed)), info
 
     def shared_plans(self, *, beyond_first: bool) -> tuple[Policy, PlanInfo]:
@@ -81,11 +68,11 @@ class Schedule(PyTree):
         Entry 0 is line 1's. Entry t is the plan at step t of any episode whose set contains B, as
         nearly all do under Lemma 1's radius: it then depends on t alone, through ν and ξ.
         """
-        start = Ridge.start(self.theta0, self.lam)
+        first = self.region(self.first)
 
         def plan_at(steps: Array, guess: Array) -> tuple[Policy, PlanInfo]:
-            radius = jnp.where(steps > 0, jnp.inf, self.radius(steps))
-            return self.plan(start, radius, steps, guess)
+            region = Widened.of(first, self.problem.feasible, steps > 0) if beyond_first else first
+            return self.plan(region, steps, guess)
 
         def batch(guess: Array, steps: Array) -> tuple[Array, tuple[Policy, PlanInfo]]:
             policy, info = jax.vmap(plan_at, (0, None))(steps, guess)

@@ -1,18 +1,17 @@
 """The teacher that trusts θ0."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
+import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
 
 from jaxteach.core.numerics.pytree import PyTree
 from jaxteach.core.planning.bellman import best_actions
 from jaxteach.core.planning.policy_iteration import policy_iteration
 from jaxteach.core.problem.problem import Learner, Problem
 from jaxteach.core.teachers.fixed import FixedTeacher
-from jaxteach.core.teachers.protocol import prior_center
+from jaxteach.core.teachers.settings import Theta0, prior_center
 
 
 class ExactPlan(PyTree):
@@ -53,9 +52,10 @@ class PriorTeacher(FixedTeacher):
 
     kind = "prior"
 
-    theta0: ArrayLike | Sequence[float] | None = None
+    theta0: Theta0 = None
 
     def prepare(self, key: Array, problem: Problem) -> ExactPlan:
+        problem = jax.tree.map(jnp.asarray, problem)
         return ExactPlan.of(problem, prior_center(problem, self.theta0))
 
     def ready(self, shared: ExactPlan) -> Array:

@@ -1,40 +1,27 @@
 """What a teacher is. It is written for one episode; the engine batches it."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxteach.core.numerics.arrays import inverse_cdf, uniforms
-from jaxteach.core.numerics.pytree import PyTree
-from jaxteach.core.planning.bellman import Solution
-from jaxteach.core.problem.problem import Learner, Problem
+from jaxteach.core.numerics.pytree import PyTree, field_values, map_parts, parts
+from jaxteach.core.problem.problem import Problem, Transition
+from jaxteach.core.teachers.services import Context, Solver
+from jaxteach.errors import InputError
 
+if TYPE_CHECKING:
+    import typing_extensions
 
-class Transition(PyTree):
-    """One step of an episode.
+    Shared = typing_extensions.TypeVar("Shared", default=Any)
+    State = typing_extensions.TypeVar("State", default=Any)
+else:
+    Shared, State = TypeVar("Shared"), TypeVar("State")
 
-    Attributes:
-        state: Where the learner was.
-        action: The instruction given.
-        next_state: Where it went. After a jump in a problem with no goal, this is S.
-        done: Whether that ends the episode.
-
-    Example:
-        >>> class Counting(jaxteach.RandomTeacher):
-        ...     def init(self, key, shared, previous):
-        ...         return jnp.int32(0)
-        ...
-        ...     def observe(self, key, shared, state, transition):
-        ...         return jnp.where(transition.action == 0, state + 1, state), False
-    """
-
-    state: Array
-    action: Array
-    next_state: Array
-    done: Array
+# The methods that let the engine skip others. A subclass that rewrites those does not inherit them.
+_SHORTCUTS = {"recall": ("plan",), "as_table": ("init", "plan", "act", "observe", "inspect")}
 
 
 class PlanInfo(PyTree):
@@ -57,12 +44,17 @@ class PlanInfo(PyTree):
     exceeded: ArrayLike = False
 
 
-class Teacher(PyTree):
+NO_PLAN = PlanInfo()
+"""What a teacher that has no `plan` of its own returns from it."""
+
+
+class Teacher(PyTree, Generic[Shared, State]):
     """The base of all teachers. The simplest subclass writes `act` alone.
 
     Annotated attributes become the fields of a frozen dataclass. They are traced, so a sweep over
     them compiles once, unless marked with `static`. Every method must be a pure JAX function, and
-    `state` a pytree whose shapes and dtypes never change.
+    `state` a pytree whose shapes and dtypes never change. Fields may hold other teachers, which
+    the `with_` methods reach.
 
     Example:
         >>> class Always(jaxteach.Teacher):
@@ -77,69 +69,107 @@ class Teacher(PyTree):
     kind: ClassVar[str | None] = None
     """The name in tables and experiment files; by default the class's."""
 
-    def prepare(self, key: Array, problem: Problem) -> Any:
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        for shortcut, methods in _SHORTCUTS.items():
+            author = _author(cls, shortcut)
+            if author is not Teacher and any(
+                cls.__mro__.index(_author(cls, name)) < cls.__mro__.index(author)
+                for name in methods
+            ):
+                setattr(cls, shortcut, getattr(Teacher, shortcut))
+
+    def prepare(self, key: Array, problem: Problem) -> Shared:
         """Return what all episodes share; by default the problem. It runs once."""
-        return problem
+        shared: Shared = jax.tree.map(jnp.asarray, problem)
+        return shared
 
-    def init(self, key: Array, shared: Any, previous: Any) -> Any:
+    def init(self, key: Array, shared: Shared, previous: State | None) -> State:
         """Return an episode's first state. `previous` is this learner's last state, or None."""
-        return ()
+        return ()  # type: ignore[return-value]
 
-    def plan(self, key: Array, shared: Any, state: Any) -> tuple[Any, PlanInfo]:
+    def plan(self, key: Array, shared: Shared, state: State) -> tuple[State, PlanInfo]:
         """Do the costly work: before the first step, and whenever `observe` asks. Optional."""
-        raise NotImplementedError
+        return state, NO_PLAN
 
-    def recall(self, shared: Any, state: Any) -> tuple[Any, PlanInfo, Array]:
-        """Look in `shared` for the plan that is due. Optional; `plan` runs unless it is found.
+    def recall(self, shared: Shared, state: State) -> tuple[State, PlanInfo, Array]:
+        """Look in `shared` for what `plan` would give. Optional; `plan` runs unless it is found.
 
-        Returns the state with that plan, its record, and whether it was found. Keep it cheap.
+        Returns the state with that plan, its record, and whether it was found. Keep it cheap. A
+        subclass that writes its own `plan` does not inherit this.
         """
         return state, PlanInfo(), jnp.bool_(False)
 
-    def act(self, key: Array, shared: Any, state: Any, position: Array) -> tuple[Array, Any]:
+    def act(self, key: Array, shared: Shared, state: State, position: Array) -> tuple[Array, State]:
         """Return an allowed instruction for a learner in state `position`, and the new state."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} has no `act`")
 
     def observe(
-        self, key: Array, shared: Any, state: Any, transition: Transition
-    ) -> tuple[Any, ArrayLike]:
+        self, key: Array, shared: Shared, state: State, transition: Transition
+    ) -> tuple[State, ArrayLike]:
         """Return the state after a transition, and whether to plan before the next step."""
         return state, False
 
-    def estimate(self, shared: Any, state: Any, position: Array) -> tuple[Array, Array]:
+    def estimate(self, shared: Shared, state: State, position: Array) -> tuple[Array, Array]:
         """Return the teacher's estimate of θ and of the cost still to pay. Optional."""
         raise NotImplementedError
 
-    def inspect(self, shared: Any, state: Any) -> dict[str, Array]:
+    def inspect(self, shared: Shared, state: State) -> dict[str, Array]:
         """Return arrays to record after each step, when trajectories are asked for."""
         return {}
 
-    def ready(self, shared: Any) -> ArrayLike:
+    def ready(self, shared: Shared) -> ArrayLike:
         """Return whether all planning in `prepare` converged. The host raises if not."""
         return True
 
+    def with_defaults(self, context: Context) -> Self:
+        """Return a copy in which fields named `theta0` and `delta0` are the scenario's, if None.
 
-class WhiteBoxTeacher(Teacher):
-    """A teacher that knows its learners. The simulator fills in both fields.
+        `context` has the scenario's `problem`, `theta0`, `delta0`, `rules` and `pure_types`. What
+        is filled in here counts as a setting, so it tells one experiment from another.
+        """
+        unset = {name for name, value in field_values(self).items() if value is None}
+        prior = {name: getattr(context, name) for name in unset & {"theta0", "delta0"}}
+        return map_parts(lambda inner: inner.with_defaults(context), self, Teacher).replace(**prior)
 
-    Attributes:
-        learner: All L learners.
-        solution: Their solutions, with a leading axis L.
-    """
+    def with_solutions(self, solver: Solver) -> Self:
+        """Return a copy that holds the exact solutions it needs. It runs before `prepare`.
 
-    learner: Learner | None = None
-    solution: Solution | None = None
+        `solver.solve(thetas)` gives a `Solution` with a row for each of `thetas`, `[N, d]`.
+        `solver.truth()` gives the true `Learner` and its `Solution` likewise, and raises in a
+        lesson. `solver.problem` is the problem.
+        """
+        return map_parts(lambda inner: inner.with_solutions(solver), self, Teacher)
 
-    def meet(self, shared: Any, state: Any, index: Array) -> Any:
-        """Return the first state, given the learner's index; by default that index."""
-        return index
+    def with_learner_index(self, index: Array) -> Self:
+        """Return the copy whose `init` starts an episode with this row of `solver.truth()`."""
+        return map_parts(lambda inner: inner.with_learner_index(index), self, Teacher)
+
+    def with_posterior(self, state: State) -> Self:
+        """Return a copy whose prior is the belief in `state`, for `Lesson.informed_teacher`."""
+        if len(parts(self, Teacher)) != 1:
+            raise InputError(f"{type(self).__name__} keeps no belief to pass on")
+        return map_parts(lambda inner: inner.with_posterior(state), self, Teacher)
+
+    # Draws any particles. It follows `with_defaults`, and the host's check of what that filled in.
+    def with_particles(self, problem: Problem) -> Self:
+        return map_parts(lambda inner: inner.with_particles(problem), self, Teacher)
+
+    # `[S, A]` or `[L, S, A]` booleans, if the teacher only ever picks at random among those.
+    def as_table(self, shared: Shared) -> Array | None:
+        return None
 
 
-def choose(key: Array, candidates: Array) -> Array:
-    """Pick one of the `candidates`, `[A]` booleans or weights, from a single float32 draw."""
-    return inverse_cdf(candidates, uniforms(key)[0])
+def writes(teacher: Teacher, method: str) -> bool:
+    """Return whether `teacher` has a `method` in place of the default one."""
+    return _author(type(teacher), method) is not Teacher
 
 
-def prior_center(problem: Problem, theta0: ArrayLike | Sequence[float] | None) -> Array:
-    """Return θ0; by default the middle of B."""
-    return jnp.asarray(problem.feasible.base_point() if theta0 is None else theta0, problem.dtype)
+def is_built_in(node: PyTree) -> bool:
+    """Return whether a teacher and all its parts are the library's, whose code does not change."""
+    ours = type(node).__module__.startswith("jaxteach.")
+    return ours and all(map(is_built_in, parts(node, PyTree)))
+
+
+def _author(kind: type, method: str) -> type:
+    return next(base for base in kind.__mro__ if method in vars(base))

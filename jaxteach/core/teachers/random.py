@@ -1,5 +1,6 @@
 """The teacher that knows nothing."""
 
+import jax.numpy as jnp
 from jax import Array
 
 from jaxteach.core.problem.problem import Problem
@@ -18,4 +19,4 @@ class RandomTeacher(FixedTeacher):
     kind = "random"
 
     def prepare(self, key: Array, problem: Problem) -> Array:
-        return problem.allowed
+        return jnp.asarray(problem.allowed)

@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxteach.core.numerics.sampling import choose
 from jaxteach.core.teachers.belief import BayesianTeacher, Particles
-from jaxteach.core.teachers.protocol import choose
 
 
 class ThompsonTeacher(BayesianTeacher):

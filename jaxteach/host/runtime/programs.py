@@ -1,11 +1,11 @@
 """Compiled programs: made in the background, and kept for their next call."""
 
-import os
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import jax
 
+from jaxteach.core.numerics.pytree import signature
 from jaxteach.host.runtime.machine import cores
 
 # JAX keeps no program that was compiled ahead of its call. The least recently used comes first.
@@ -24,9 +24,7 @@ def compile_quickly(jitted: Any) -> Any:
 
 def start_compiling(jitted: Any, *arguments: Any) -> Future[Any]:
     """Compile in the background for such arrays or shapes, unless that has been done."""
-    leaves, structure = jax.tree.flatten(arguments)
-    types = ((kind.shape, kind.dtype, kind.weak_type) for kind in map(jax.typeof, leaves))
-    key = jitted, structure, *types, jax.dtypes.canonicalize_dtype(float)
+    key = jitted, signature(arguments), jax.dtypes.canonicalize_dtype(float)
     known = _PROGRAMS.pop(key, None)
     _PROGRAMS[key] = known or _COMPILERS.submit(jitted.lower(*arguments).compile, _options(jitted))
     if len(_PROGRAMS) > _MOST_PROGRAMS:
@@ -35,7 +33,7 @@ def start_compiling(jitted: Any, *arguments: Any) -> Future[Any]:
 
 
 def _options(jitted: Any) -> dict[str, Any]:
-    if jax.default_backend() != "cpu" or "optimization_level" in os.environ.get("XLA_FLAGS", ""):
+    if jax.default_backend() != "cpu" or jax.config.values["jax_disable_most_optimizations"]:
         return {}
     # The higher levels take a fifth longer to compile, and give programs no faster.
     options = {"xla_backend_optimization_level": 1}

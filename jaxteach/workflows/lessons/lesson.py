@@ -6,22 +6,22 @@ from typing import Any, Self
 import jax
 import numpy as np
 
-from jaxteach.core.engine import steps
+from jaxteach.core.engine.driver import Episode
+from jaxteach.core.engine.outcome import Status
 from jaxteach.core.engine.streams import EpisodeId
 from jaxteach.core.numerics.pytree import cast
-from jaxteach.core.problem.problem import Problem
-from jaxteach.core.teachers.belief import BayesianTeacher
+from jaxteach.core.problem.problem import Problem, Transition
 from jaxteach.core.teachers.information_directed import InformationDirectedTeacher
-from jaxteach.core.teachers.protocol import Teacher, Transition, WhiteBoxTeacher
-from jaxteach.errors import ConvergenceError, InputError, TeachingWarning, located
+from jaxteach.core.teachers.protocol import Teacher, is_built_in
+from jaxteach.errors import InputError, TeachingWarning, located
 from jaxteach.host.catalog.teachers import TEACHERS
 from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
-from jaxteach.host.exact.teachers import HostSolver
+from jaxteach.host.exact.solver import HostSolver
 from jaxteach.host.files.text import PathLike
 from jaxteach.host.scenarios.scenario import Scenario, make_scenario
-from jaxteach.host.setup import configure, kind_of, options, with_prior
-from jaxteach.workflows.lessons import record
+from jaxteach.host.setup import configure, driver_of, kind_of, options, require_ready, with_prior
+from jaxteach.workflows.lessons import record, steps
 
 # What a problem with no goal calls the state that an epiphany leads to.
 _ADDED_GOAL = "goal"
@@ -62,26 +62,19 @@ class Lesson:
     ) -> None:
         scenario = _as_scenario(problem)
         self._problem = problem = scenario.problem
-        self._given = with_prior(teacher or InformationDirectedTeacher(), scenario)
+        teacher = teacher or InformationDirectedTeacher()
+        self._given = with_prior(teacher, scenario)
         self._seed, self._dtype = values.whole("seed", seed), values.float_type(dtype)
-        if isinstance(teacher, WhiteBoxTeacher):
-            raise InputError(
-                f"the {kind_of(teacher)} teacher must know θ; if you do, use the prior "
-                "teacher with it"
-            )
         first = (
             scenario.starts[0]
             if start is None
             else values.index("state", start, problem.num_states, problem.state_names)
         )
-        self._configured = configure(self._given, scenario)
+        self._configured = configure(teacher, scenario)
+        solved, typed = self._configured.with_solutions(HostSolver(problem)), cast(problem, dtype)
         with self._precision():
-            self._teacher = jax.device_put(cast(HostSolver(problem).fill(self._configured), dtype))
-            self._shared, ready = steps.prepare(self._teacher, cast(problem, dtype))
-        if not ready:
-            raise ConvergenceError(
-                f"the {kind_of(self._given)} teacher's exact planning did not converge"
-            )
+            self._driver, ready = steps.prepare(driver_of(solved, typed), typed)
+        require_ready(ready, self._given, self._dtype)
         self._signature = record.signature(problem)
         self._episodes: list[record.EpisodeRecord] = []
         self._decisions: list[steps.Decision] = []
@@ -95,8 +88,12 @@ class Lesson:
         with located(path):
             saved = record.read(path, _as_scenario(problem).problem)
             if teacher is None:
+                if saved.teacher not in TEACHERS:
+                    raise InputError(
+                        f"its teacher {saved.teacher!r} is not built in; pass it again"
+                    )
                 problem = _as_scenario(problem).problem  # the saved options hold the prior
-                kind = TEACHERS[values.choice("teacher", saved.teacher, TEACHERS)]
+                kind = TEACHERS[saved.teacher]
                 values.known_keys(saved.options, options(kind))
                 teacher = kind(**saved.options)
             lesson = cls(
@@ -111,18 +108,12 @@ class Lesson:
 
     def save(self, path: PathLike) -> None:
         """Write the settings, seed and transitions as JSON, atomically."""
-        settings = options(self._given) if type(self._given) in TEACHERS.values() else {}
+        kind, settings = kind_of(self._given), options(self._given)
+        if not is_built_in(self._given):
+            kind, settings = f"own {kind}" if kind in TEACHERS else kind, {}
         plain = {key: np.asarray(value).tolist() for key, value in settings.items()}
-        dtype: Any = self._dtype
-        saved = record.LessonRecord(
-            record.FORMAT,
-            self._signature,
-            kind_of(self._given),
-            plain,
-            self._seed,
-            dtype,
-            self._episodes,
-        )
+        run: Any = self._seed, self._dtype, self._episodes
+        saved = record.LessonRecord(record.FORMAT, self._signature, kind, plain, *run)
         record.write(saved, path)
 
     @property
@@ -180,23 +171,15 @@ class Lesson:
         """Teach the same learner again from `start`, keeping what the teacher has learnt."""
         position = values.index("state", start, self._problem.num_states, self._problem.state_names)
         numbers: Any = np.array([0, position, self._seed, len(self._episodes)], np.int32)
+        previous = self._decisions[-1].episode if self._decisions else None
+        unknown: Any = np.zeros((), self._dtype)  # the optimal cost
         with self._precision():
-            key, state = steps.begin(
-                self._teacher,
-                self._shared,
-                EpisodeId(*numbers),
-                self._decisions[-1].state if self._decisions else None,
-            )
-            self._decide(key, 0, position, state, np.True_)
+            self._decide(steps.begin(self._driver, EpisodeId(*numbers), unknown, previous))
         self._episodes.append(record.EpisodeRecord(position, []))
 
     def informed_teacher(self) -> Teacher:
         """Return a Bayesian teacher with this belief as its prior, for another problem's lesson."""
-        if not isinstance(self._configured, BayesianTeacher):
-            raise InputError(f"the {kind_of(self._given)} teacher keeps no belief to pass on")
-        return self._configured.replace(
-            weights=np.exp(np.asarray(self._decisions[-1].state, float))
-        )
+        return self._configured.with_posterior(self._decisions[-1].episode.teacher_state)
 
     @property
     def _position(self) -> int:
@@ -208,26 +191,22 @@ class Lesson:
             raise InputError("the learner has reached the goal; undo, or restart")
         if not self._problem.allowed[self._position, action]:
             raise InputError(f"that instruction is not allowed in state {self.state!r}")
-        decision = self._decisions[-1]
-        parts: Any = (
-            *np.array([self._position, action, position], np.int32),
-            np.bool_(self._is_goal(position)),
-        )
+        numbers = np.array([self._position, action, position], np.int32)
+        parts: Any = *numbers, np.bool_(self._is_goal(position))
         with self._precision():
-            state, due = steps.observe(self._teacher, self._shared, decision, Transition(*parts))
-            self._decide(decision.key, self.steps + 1, position, state, due)
+            self._decide(
+                steps.observe(self._driver, self._decisions[-1].episode, Transition(*parts))
+            )
         self._episodes[-1].steps.append((action, position))
 
-    def _decide(self, key: Any, count: int, position: int, state: Any, due: Any) -> None:
-        decision = steps.decide(
-            self._teacher, self._shared, key, np.int32(count), np.int32(position), state, due
-        )
-        action, problem = int(decision.action), self._problem
+    def _decide(self, episode: Episode) -> None:
+        decision, problem = steps.decide(self._driver, episode), self._problem
+        action, position = int(decision.action), int(episode.position)
         if not self._is_goal(position) and not (
             0 <= action < problem.num_actions and problem.allowed[position, action]
         ):
             raise InputError(f"the teacher gave the instruction {action}, which is not allowed")
-        if not decision.converged:
+        if int(decision.episode.outcome.status) & Status.NOT_CONVERGED:
             warnings.warn("the teacher's plan did not converge", TeachingWarning, stacklevel=4)
         self._decisions.append(decision)
 

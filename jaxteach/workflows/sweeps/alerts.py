@@ -1,10 +1,13 @@
 """What a user must be told about a sweep, before, during and after it."""
 
 import warnings
+from typing import Any
 
 import xarray as xr
 
 from jaxteach.core.engine.outcome import Status
+from jaxteach.core.numerics.pytree import parts
+from jaxteach.core.teachers.protocol import Teacher
 from jaxteach.errors import InputError, TeachingWarning
 from jaxteach.host.scenarios.scenario import wrong_prior
 from jaxteach.workflows.sweeps.experiment import Experiment, LabelledTeacher
@@ -27,12 +30,11 @@ def before(experiment: Experiment) -> None:
             messages.append(
                 "the problem's horizon is for `solve`; episodes run to the goal or to max_steps"
             )
-        for holder in (scenario, *(row.teachers[instance] for row in experiment.rows)):
-            messages.append(
-                wrong_prior(
-                    scenario, getattr(holder, "theta0", None), getattr(holder, "delta0", None)
-                )
-            )
+        holders: list[Any] = [scenario, *(row.teachers[instance] for row in experiment.rows)]
+        for holder in holders:
+            holders += parts(holder, Teacher)
+            prior = getattr(holder, "theta0", None), getattr(holder, "delta0", None)
+            messages.append(wrong_prior(scenario, *prior))
     for message in filter(None, dict.fromkeys(messages)):
         _warn(message)
 

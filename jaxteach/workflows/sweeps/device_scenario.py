@@ -1,89 +1,95 @@
-"""From a scenario and a teacher on the host to a classroom on the device."""
+"""From a scenario and its teachers on the host to episodes on the devices."""
 
-from concurrent.futures import Future
+from collections.abc import Iterable, Iterator
+from concurrent.futures import wait
+from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from jaxteach.core.engine.episode import Simulator
+from jaxteach.core.engine.driver import Driver
+from jaxteach.core.engine.pool import PoolShape
+from jaxteach.core.engine.simulator import Simulator
+from jaxteach.core.engine.sizing import pool_shape, step_bytes
 from jaxteach.core.engine.streams import instance_keys
 from jaxteach.core.engine.world import World
 from jaxteach.core.numerics.pytree import cast
-from jaxteach.core.planning.bellman import Solution
 from jaxteach.core.problem.problem import Problem
-from jaxteach.core.teachers.fixed import FixedTeacher, TableTeacher, is_table
-from jaxteach.core.teachers.protocol import Teacher, WhiteBoxTeacher
-from jaxteach.errors import ConvergenceError
-from jaxteach.host.exact.teachers import HostSolver
+from jaxteach.core.teachers.fixed import TableTeacher
+from jaxteach.core.teachers.protocol import Teacher
+from jaxteach.host.exact.solver import HostSolver
 from jaxteach.host.runtime.programs import compile_quickly, start_compiling
-from jaxteach.host.runtime.stopwatch import Stopwatch
-from jaxteach.host.scenarios.scenario import Scenario
-from jaxteach.host.setup import kind_of
-from jaxteach.workflows.sweeps.experiment import RunOptions
+from jaxteach.host.setup import driver_of, require_ready
+from jaxteach.workflows.sweeps.results import ResultsBuilder
+from jaxteach.workflows.sweeps.runner import EpisodeArrays, Items, PoolRunner
 
 
 class DeviceScenario:
     """One problem instance on the device, in the run's dtype, for any number of teachers."""
 
-    def __init__(
-        self,
-        scenario: Scenario,
-        solution: Solution,
-        run: RunOptions,
-        instance: int,
-        watch: Stopwatch,
-    ) -> None:
-        self.run, self.instance, self.watch = run, instance, watch
-        self.groundwork = HostSolver(scenario.problem)
-        self.truth = {"learner": scenario.learner, "solution": solution}
-        with watch.running():
-            world = World.of(scenario.problem, scenario.learner, solution=solution)
-            self.problem, self.world = jax.device_put(cast((scenario.problem, world), run.dtype))
-
-    def bind(self, teacher: Teacher) -> Teacher:
-        """Fill in what the host can tell a teacher, in the run's dtype."""
-        if isinstance(teacher, WhiteBoxTeacher):
-            teacher = teacher.replace(**self.truth)
-        with self.watch.running():
-            return cast(self.groundwork.fill(teacher), self.run.dtype)
-
-    def abstract_simulator(self, teacher: Teacher) -> tuple[Simulator, Future[Any]]:
-        """Return the shapes of an enrolled teacher's classroom, and start to compile `prepare`."""
-        program = start_compiling(_prepare, *self.arguments(teacher))
-        return self._simulator(teacher, *_prepare.eval_shape(*self.arguments(teacher))[:2]), program
-
-    def simulator(self, teacher: Teacher) -> Simulator:
-        """Run an enrolled teacher's `prepare`."""
-        shared, key, ready = self.watch.call(_prepare, *self.arguments(teacher))
-        if not ready:
-            hint = '; try dtype = "float64"' if self.run.dtype != "float64" else ""
-            raise ConvergenceError(
-                f"the {kind_of(teacher)} teacher's exact planning did not converge{hint}"
+    def __init__(self, builder: ResultsBuilder, instance: int, runner: PoolRunner) -> None:
+        self.builder, self.instance, self.runner = builder, instance, runner
+        self.run, scenario = builder.experiment.run, builder.experiment.scenarios[instance]
+        with runner.watch.running():
+            self.solver = HostSolver(scenario.problem, scenario.learner)
+            self.solution = self.solver.truth()[1]
+            world = World.of(scenario.problem, scenario.learner, solution=self.solution)
+            self.problem, self.world = jax.device_put(
+                cast((scenario.problem, world), self.run.dtype)
             )
-        return self._simulator(teacher, shared, key)
 
-    def arguments(self, teacher: Teacher) -> tuple[Any, ...]:
+    def bind(self, teacher: Teacher, seen: dict[Any, Any]) -> Driver:
+        """Give a configured teacher its solutions, and return its driver."""
+        with self.runner.watch.running():
+            teacher = teacher.with_solutions(self.solver)
+        with self.runner.watch.compiling():
+            return driver_of(teacher, self.problem, seen)
+
+    def compile_together(self, drivers: Iterable[Driver]) -> None:
+        """Compile the programs of several teachers side by side."""
+        programs = []
+        with self.runner.watch.compiling():
+            for driver in drivers:
+                programs.append(start_compiling(_prepare, *self.arguments(driver)))
+                simulator = self.abstract_simulator(driver)
+                programs += self.runner.start_compiling(simulator, self._pool_shape(simulator))
+            wait(programs)
+
+    def episodes(self, driver: Driver, items: Items) -> Iterator[tuple[Items, EpisodeArrays]]:
+        """Run a teacher's `prepare`, and then yield `items` as they end."""
+        prepared, ready = self.runner.watch.call(_prepare, *self.arguments(driver))
+        require_ready(ready, driver.teacher, self.run.dtype)
+        simulator = self._simulator(prepared)
+        episode_ids = partial(self.builder.episode_ids, self.instance)
+        return self.runner.run(simulator, self._pool_shape(simulator), items, episode_ids)
+
+    def abstract_simulator(self, driver: Driver) -> Simulator:
+        """Return the shapes of a teacher's simulator."""
+        return self._simulator(_prepare.eval_shape(*self.arguments(driver))[0])
+
+    def arguments(self, driver: Driver) -> tuple[Any, ...]:
         """Return what the compiled `prepare` takes."""
-        return (
-            teacher,
-            self.problem,
-            self.world.theta,
-            np.array([self.run.root_seed, self.instance], np.int32),
-        )
+        seeds = np.array([self.run.root_seed, self.instance], np.int32)
+        return driver, self.problem, self.world.theta, seeds
 
-    def _simulator(self, teacher: Teacher, shared: Any, key: jax.Array) -> Simulator:
+    def _simulator(self, driver: Driver) -> Simulator:
         max_steps: Any = np.int32(self.run.max_steps)
-        teacher = TableTeacher() if is_table(teacher) else teacher
-        return Simulator(self.world, teacher, shared, key, max_steps)
+        return Simulator(driver, self.world, max_steps)
+
+    def _pool_shape(self, simulator: Simulator) -> PoolShape:
+        if steps := self.run.max_steps * self.run.trajectories:
+            advice = "lower max_steps, or record no trajectories"
+            self.builder.require_memory(steps * step_bytes(simulator), advice)
+        return pool_shape(simulator, self.runner.mesh.devices[0].platform, self.run.repeats, steps)
 
 
 @compile_quickly
 @jax.jit
-def _prepare(teacher: Teacher, problem: Problem, thetas: jax.Array, seeds: jax.Array) -> Any:
-    for_teacher, for_episodes = instance_keys(seeds[0], seeds[1])
-    shared = teacher.prepare(for_teacher, problem)
-    ready = teacher.ready(shared)
-    if isinstance(teacher, FixedTeacher) and is_table(teacher):
-        shared = jax.numpy.broadcast_to(teacher.choices(shared), (len(thetas), *problem.cost.shape))
-    return shared, for_episodes, ready
+def _prepare(driver: Driver, problem: Problem, thetas: jax.Array, seeds: jax.Array) -> Any:
+    driver, ready = driver.prepared(*instance_keys(seeds[0], seeds[1]), problem)
+    if (table := driver.teacher.as_table(driver.shared)) is not None:
+        table = jnp.broadcast_to(table, (len(thetas), *problem.cost.shape))
+        driver = Driver(TableTeacher(), plans=False, shared=table, key=driver.key)
+    return driver, ready

@@ -1,24 +1,21 @@
 """An experiment: teachers × problem instances × learners × starts × seeds, checked and labelled."""
 
-import hashlib
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import jax
 import numpy as np
 
+from jaxteach.core.confidence.protocol import ConfidenceSet
 from jaxteach.core.engine.streams import MAX_STEPS
+from jaxteach.core.numerics.digests import digest
+from jaxteach.core.numerics.pytree import mapped_fields
 from jaxteach.core.teachers.protocol import Teacher
 from jaxteach.errors import InputError, located
 from jaxteach.host.checks import values
 from jaxteach.host.scenarios.scenario import Scenario, require_scenario
 from jaxteach.host.setup import configure, kind_of, options
-
-# Raise this when the same experiment comes to draw other numbers, so that it is never resumed.
-_STREAMS_VERSION = 1
-_LARGEST_SHOWN = 64
+from jaxteach.workflows.sweeps.fingerprints import plain
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,13 @@ class LabelledTeacher:
     label: str
     kind: str
     settings: dict[str, Any]
+    given: Teacher
     teachers: tuple[Teacher, ...]
+
+    def described(self, instance: int) -> dict[str, Any]:
+        """Return its kind and options. A teacher inside stands as given; a `Stamp` has the rest."""
+        held = mapped_fields(lambda inner: inner, self.given, Teacher)
+        return {"kind": self.kind, "options": plain(options(self.teachers[instance]) | held)}
 
 
 @dataclass(frozen=True)
@@ -90,25 +93,14 @@ class Experiment:
         configured = []
         for number, spec in enumerate(specs):
             with located(f"teacher {number + 1}"):
-                configured.append(
-                    tuple(configure(spec.teacher, scenario) for scenario in scenarios)
-                )
+                configured.append(tuple(configure(spec.teacher, one) for one in scenarios))
         rows: list[LabelledTeacher] = []
         for spec, teachers in zip(specs, configured, strict=True):
             kind, settings = kind_of(spec.teacher), _settings(spec, specs)
-            shown = {
-                key: value
-                for key, value in settings.items()
-                if spec.name is None or key in spec.swept
-            }
-            label = " ".join(
-                [spec.name or kind, *(f"{key}={_brief(value)}" for key, value in shown.items())]
-            )
-            rows.append(
-                LabelledTeacher(
-                    _unique(label, [row.label for row in rows]), kind, settings, teachers
-                )
-            )
+            shown = [key for key in settings if spec.name is None or key in spec.swept]
+            words = [spec.name or kind, *(f"{key}={_brief(settings[key])}" for key in shown)]
+            label = _unique(" ".join(words), [row.label for row in rows])
+            rows.append(LabelledTeacher(label, kind, settings, spec.teacher, teachers))
         return cls(tuple(scenarios), tuple(rows), run, source)
 
     def configuration(self) -> dict[str, Any]:
@@ -128,54 +120,12 @@ class Experiment:
                         "digest": digest(scenario.learner),
                     },
                     "starts": list(scenario.starts),
-                    "teachers": [
-                        {"kind": row.kind, "options": plain(options(row.teachers[instance]))}
-                        for row in self.rows
-                    ],
+                    "teachers": [row.described(instance) for row in self.rows],
                 }
                 for instance, scenario in enumerate(self.scenarios)
             ],
             "run": asdict(self.run),
         }
-
-
-def fingerprint(configuration: Mapping[str, Any]) -> str:
-    """Name an experiment by all that decides its episodes; more seeds only add to those."""
-    decisive = {
-        **configuration,
-        "run": configuration["run"] | {"seeds": None},
-        "streams": _STREAMS_VERSION,
-    }
-    return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def digest(tree: Any) -> str:
-    """Return a hash of a pytree's arrays."""
-    hashed = hashlib.sha256()
-    for leaf in jax.tree.leaves(tree):
-        is_key = isinstance(leaf, jax.Array) and jax.numpy.issubdtype(
-            leaf.dtype, jax.dtypes.prng_key
-        )
-        array = np.ascontiguousarray(jax.random.key_data(leaf) if is_key else leaf)
-        hashed.update(f"{array.dtype}{array.shape}".encode())
-        hashed.update(array.reshape(-1).view(np.uint8).data)
-    return hashed.hexdigest()[:16]
-
-
-def plain(value: Any) -> Any:
-    """Return a setting as JSON would hold it."""
-    value = value.item() if isinstance(value, np.generic) else value
-    if value is None or isinstance(value, bool | int | float | str):
-        return value
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(getattr(value, "dtype", None), np.dtype) and np.size(value) <= _LARGEST_SHOWN:
-        return np.asarray(value).tolist()
-    if any(not hasattr(leaf, "dtype") and not np.isscalar(leaf) for leaf in jax.tree.leaves(value)):
-        return getattr(value, "__qualname__", None) or repr(value)
-    return f"#{digest(value)}"
 
 
 def _check_scenario(scenario: Scenario, run: RunOptions) -> None:
@@ -194,14 +144,26 @@ def _check_scenario(scenario: Scenario, run: RunOptions) -> None:
 
 def _settings(spec: TeacherSpec, specs: Sequence[TeacherSpec]) -> dict[str, Any]:
     """Return the options that were swept, or that tell this teacher from another of its class."""
-    own = plain(options(spec.teacher))
-    peers = [
-        plain(options(peer.teacher)) for peer in specs if type(peer.teacher) is type(spec.teacher)
-    ]
+    own = _shown(spec.teacher)
+    peers = [_shown(peer.teacher) for peer in specs if type(peer.teacher) is type(spec.teacher)]
     differing = [
-        key for key in own if own[key] is not None and any(peer[key] != own[key] for peer in peers)
+        key
+        for key, value in own.items()
+        if value is not None and any(peer.get(key) != value for peer in peers)
     ]
     return {key: own[key] for key in dict.fromkeys([*spec.swept, *differing])}
+
+
+def _shown(teacher: Any) -> Any:
+    """Return plain options, with each teacher or set among them as its kind and own options."""
+
+    def named(part: Any) -> str:
+        defaults = plain(options(type(part)))
+        own = [f"{k}={_brief(v)}" for k, v in _shown(part).items() if v != defaults.get(k)]
+        return kind_of(part) + f"({', '.join(own)})" * bool(own)
+
+    kinds: Any = Teacher | ConfidenceSet
+    return plain(options(teacher) | mapped_fields(named, teacher, kinds))
 
 
 def _brief(value: Any) -> str:

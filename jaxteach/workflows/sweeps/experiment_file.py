@@ -16,7 +16,7 @@ from jaxteach.host.files.model import read_model
 from jaxteach.host.files.text import PathLike, check_format, parse_toml, read_text
 from jaxteach.host.scenarios.learner import make_learner
 from jaxteach.host.scenarios.scenario import Scenario, make_scenario
-from jaxteach.host.setup import ARRAY_OPTIONS, configure, options
+from jaxteach.host.setup import check_of, configure, options
 from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec
 from jaxteach.workflows.sweeps.sweep import Progress, run_sweep
 
@@ -74,7 +74,8 @@ def teacher_specs(table: Any, scenarios: list[Scenario]) -> Iterator[TeacherSpec
     kind = TEACHERS[values.choice("teacher", table["kind"], TEACHERS)]
     values.known_keys(table, ["kind", "name", *options(kind)])
     given = {key: value for key, value in table.items() if key not in ("kind", "name")}
-    swept = tuple(key for key, value in given.items() if _depth(value) > ARRAY_OPTIONS.get(key, 0))
+    axes = {key: check.axes for key in given if (check := check_of(kind, key))}
+    swept = tuple(key for key, value in given.items() if _depth(value) > axes.get(key, 0))
     for chosen in _combinations(given, swept.__contains__):
         for scenario in scenarios:
             configure(kind(**chosen), scenario)

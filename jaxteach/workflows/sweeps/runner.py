@@ -11,8 +11,8 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding
 from numpy.typing import NDArray
 
-from jaxteach.core.engine.episode import Simulator
 from jaxteach.core.engine.pool import Pool, PoolShape, Queue
+from jaxteach.core.engine.simulator import Simulator
 from jaxteach.core.engine.streams import EpisodeId
 from jaxteach.host.runtime.batching import EACH, SAME, mesh_of, on_devices
 from jaxteach.host.runtime.programs import compile_quickly, start_compiling

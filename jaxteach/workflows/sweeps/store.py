@@ -3,7 +3,7 @@
 import time
 import uuid
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from jaxteach.host.files.archive import read_archive
 from jaxteach.host.files.atomic import replacing
 from jaxteach.host.files.results import FILE_NAME, LIMIT, load_results, save_results
 from jaxteach.host.files.text import PathLike
+from jaxteach.workflows.sweeps.fingerprints import Stamp
 from jaxteach.workflows.sweeps.results import TOTALS
 from jaxteach.workflows.sweeps.runner import EpisodeArrays, Items
 from jaxteach.workflows.sweeps.summary import summarize
@@ -32,6 +33,7 @@ class Store:
         self.folder, self.fingerprint = Path(folder), fingerprint
         self.chunks = self.folder / "chunks"
         self._pending: list[Chunk] = []
+        self._loaded: set[tuple[int, int]] = set()
         self._saved_at = time.monotonic()
         with located(folder):
             if self._holds_another():
@@ -60,7 +62,30 @@ class Store:
                 path.unlink(missing_ok=True)
                 continue
             row, instance = records.pop("block").tolist()
+            self._loaded.add((row, instance))
             yield row, instance, records.pop("items"), records
+
+    def claim(
+        self, row: int, instance: int, label: str, stamp: Stamp, replays_alike: Callable[[], bool]
+    ) -> None:
+        """Note which code a user's teacher has, unless the stored episodes came from another."""
+        path = self.folder / "teachers" / f"{row}-{instance}.txt"
+        stored = path.read_text(errors="replace").split() if path.exists() else []
+        if stored == list(stamp):
+            return
+        if (row, instance) in self._loaded or (self.folder / FILE_NAME).exists():
+            # Another version or processor gives other stamps, so there the episodes decide.
+            comparable = stored[:1] == [stamp.tracer]
+            if comparable or not replays_alike():
+                raise InputError(
+                    f"{self.folder}: it holds another experiment's results: the teacher {label!r} "
+                    "had other code, or another teacher or prior inside it. Choose a new folder"
+                    + f"; or, if it teaches just as before, delete {path.parent}"
+                    * comparable
+                )
+        path.parent.mkdir(exist_ok=True)
+        with replacing(path) as file:
+            file.write(" ".join(stamp).encode())
 
     def add(self, chunk: Chunk) -> None:
         """Save `chunk` soon. Call it often, with no items when there is nothing new."""

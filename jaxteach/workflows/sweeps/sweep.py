@@ -2,20 +2,15 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import wait
 from functools import partial
-from importlib.metadata import version
-from platform import python_version
 from typing import Any
 
 import jax
 import numpy as np
 import xarray as xr
 
-from jaxteach.core.engine.pool import PoolShape
-from jaxteach.core.engine.sizing import pool_shape, step_bytes
-from jaxteach.core.teachers.protocol import Teacher
-from jaxteach.host.exact.solve import solve
+from jaxteach.core.engine.driver import Driver
+from jaxteach.core.teachers.protocol import Teacher, is_built_in
 from jaxteach.host.files.results import FORMAT
 from jaxteach.host.files.text import PathLike
 from jaxteach.host.runtime.machine import local_devices
@@ -23,12 +18,15 @@ from jaxteach.host.runtime.stopwatch import Stopwatch
 from jaxteach.host.scenarios.scenario import Scenario
 from jaxteach.workflows.sweeps import alerts, hosts
 from jaxteach.workflows.sweeps.device_scenario import DeviceScenario
-from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec, fingerprint
+from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec
+from jaxteach.workflows.sweeps.fingerprints import Stamp, fingerprint, versions
 from jaxteach.workflows.sweeps.results import ResultsBuilder
 from jaxteach.workflows.sweeps.runner import PoolRunner
 from jaxteach.workflows.sweeps.store import Chunk, Store
 
 Progress = Callable[[int, int], object]
+
+_REPLAYED = 2000
 
 
 def sweep(
@@ -92,11 +90,8 @@ def run_sweep(
     experiment: Experiment, out: PathLike | None, devices: int | None, progress: Progress | None
 ) -> xr.Dataset:
     """Run the episodes of `experiment` that `out` lacks, and return them all."""
-    builder, configuration, watch = (
-        ResultsBuilder(experiment),
-        experiment.configuration(),
-        Stopwatch(),
-    )
+    builder, watch = ResultsBuilder(experiment), Stopwatch()
+    configuration = experiment.configuration()
     name, chosen = fingerprint(configuration), local_devices(devices)
     hosts.agree(experiment, name)
     store = None if out is None else Store(out, name)
@@ -105,7 +100,7 @@ def run_sweep(
         builder.put(*chunk)
     done = resumed = int(np.count_nonzero(builder.totals["status"]))
     try:
-        for chunk in _missing_episodes(builder, PoolRunner(chosen, watch)):
+        for chunk in _missing_episodes(builder, PoolRunner(chosen, watch), store):
             alerts.during(experiment.rows[chunk[0]], chunk[3])
             builder.put(*chunk)
             if store:
@@ -134,59 +129,39 @@ def run_sweep(
     return results
 
 
-def versions() -> dict[str, str]:
-    """Return the versions of what results depend on."""
-    return {"python": python_version()} | {
-        name: version(name) for name in ("jaxteach", "jax", "jaxlib", "numpy")
-    }
-
-
-def _missing_episodes(builder: ResultsBuilder, runner: PoolRunner) -> Iterator[Chunk]:
-    experiment, watch = builder.experiment, runner.watch
-    for instance, scenario in enumerate(experiment.scenarios):
-        with watch.running():
-            solution = solve(scenario.problem.replace(horizon=None), scenario.learner)
-        builder.put_optimum(instance, np.asarray(solution.values))
+def _missing_episodes(
+    builder: ResultsBuilder, runner: PoolRunner, store: Store | None
+) -> Iterator[Chunk]:
+    experiment, seen = builder.experiment, dict[Any, Any]()
+    for instance in range(len(experiment.scenarios)):
+        teachers = dict(enumerate(row.teachers[instance] for row in experiment.rows))
+        missing = [row for row in teachers if len(hosts.own(~builder.done(row, instance)))]
+        doubted = [row for row in teachers if store and not is_built_in(teachers[row])]
         with jax.enable_x64(experiment.run.dtype == "float64"):
-            on_device = DeviceScenario(scenario, solution, experiment.run, instance, watch)
-            teachers = {
-                number: on_device.bind(row.teachers[instance])
-                for number, row in enumerate(experiment.rows)
-                if len(hosts.own(~builder.done(number, instance)))
-            }
-            shapes = _compile_together(builder, runner, on_device, teachers)
-            for number, teacher in teachers.items():
-                items = hosts.own(~builder.done(number, instance))
-                episode_ids = partial(builder.episode_ids, instance)
-                for ended, records in runner.run(
-                    on_device.simulator(teacher), shapes[number], items, episode_ids
-                ):
-                    yield number, instance, ended, records
+            on_device = DeviceScenario(builder, instance, runner)
+            builder.put_optimum(instance, np.asarray(on_device.solution.values))
+            drivers = {row: on_device.bind(teachers[row], seen) for row in {*missing, *doubted}}
+            for row in doubted:
+                assert store is not None
+                replay = partial(_replays_alike, on_device, row, drivers[row])
+                stamp = Stamp.of(drivers[row])
+                store.claim(row, instance, experiment.rows[row].label, stamp, replay)
+            on_device.compile_together(drivers[row] for row in missing)
+            for row in missing:
+                items = hosts.own(~builder.done(row, instance))
+                for ended, records in on_device.episodes(drivers[row], items):
+                    yield row, instance, ended, records
 
 
-def _compile_together(
-    builder: ResultsBuilder,
-    runner: PoolRunner,
-    on_device: DeviceScenario,
-    teachers: dict[int, Teacher],
-) -> dict[int, PoolShape]:
-    """Compile every teacher's programs side by side, and return the shapes of their pools."""
-    run, platform = builder.experiment.run, runner.mesh.devices[0].platform
-    shapes, programs = {}, []
-    with runner.watch.compiling():
-        for number, teacher in teachers.items():
-            simulator, program = on_device.abstract_simulator(teacher)
-            if run.trajectories:
-                builder.require_memory(
-                    run.max_steps * step_bytes(simulator),
-                    "lower max_steps, or record no trajectories",
-                )
-            shapes[number] = pool_shape(
-                simulator, platform, run.repeats, run.max_steps * run.trajectories
-            )
-            programs += [program, *runner.start_compiling(simulator, shapes[number])]
-        wait(programs)
-    return shapes
+def _replays_alike(on_device: DeviceScenario, row: int, driver: Driver) -> bool:
+    """Return whether a teacher gives the first of the stored episodes again."""
+    builder, instance = on_device.builder, on_device.instance
+    items = np.flatnonzero(builder.done(row, instance))[:_REPLAYED]
+    return all(
+        np.allclose(records[name], stored, rtol=1e-4, atol=0)
+        for ended, records in on_device.episodes(driver, items)
+        for name, stored in builder.get(row, instance, ended).items()
+    )
 
 
 def _listed(given: Any) -> list[Any]:

@@ -1,3 +1,6 @@
+import inspect
+from functools import cache
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -5,15 +8,20 @@ import pytest
 
 import jaxteach
 from jaxteach import OptimisticTeacher
-from jaxteach.core.confidence.ridge import Ridge
 from jaxteach.core.engine.streams import EpisodeId, Stream, episode_key, instance_keys, step_key
-from jaxteach.core.numerics.arrays import uniforms
-from jaxteach.core.teachers.regressor import Regressor
+from jaxteach.core.numerics.sampling import uniforms
+from jaxteach.core.teachers import optimistic_plans
 from tests import reference
 from tests.helpers import assert_mean, chain, densified, random_problem, regression_case, rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*confidence set that missed B")
 MAX_STEPS = 100
+
+
+@pytest.fixture
+def short_table(monkeypatch):
+    """The paper's plans are slow, and the same shared or not. Few episodes here need late ones."""
+    monkeypatch.setattr(optimistic_plans, "_MOST_SHARED", 48)
 
 
 @jax.jit
@@ -29,8 +37,8 @@ def draws_of(start, seed):
     return jax.vmap(at)(jnp.arange(MAX_STEPS))
 
 
-def follow_reference(size, scale, discount=1.0, kind=OptimisticTeacher):
-    """Assert that episodes match the transcription step for step, and return its logs."""
+@cache
+def recorded(size, scale, discount):
     problem = random_problem(size, size, states=30, discount=discount)
     theta, theta0 = np.random.default_rng(0).dirichlet(np.ones(size)), np.full(size, 1 / size)
     settings = {
@@ -39,11 +47,17 @@ def follow_reference(size, scale, discount=1.0, kind=OptimisticTeacher):
         "lam": 3.0,
         "delta": 0.1,
     }
-    teacher = kind(**settings, value_bound=20, radius_scale=scale, planner="paper")
+    teacher = OptimisticTeacher(**settings, value_bound=20, radius_scale=scale, planner="paper")
     scenario = jaxteach.make_scenario(problem, theta, starts=[0, 1, 2])
     results = jaxteach.sweep(
         scenario, teacher, seeds=4, max_steps=MAX_STEPS, dtype="float64", trajectories=True
     )
+    return problem, theta, settings, results
+
+
+def follow_reference(size, scale, discount=1.0, teach=reference.teach):
+    """Assert that episodes match the transcription step for step, and return its logs."""
+    problem, theta, settings, results = recorded(size, scale, discount)
     logs = []
     for start, seed in np.ndindex(3, 4):
         draws = np.asarray(draws_of(start, seed), float)
@@ -55,7 +69,7 @@ def follow_reference(size, scale, discount=1.0, kind=OptimisticTeacher):
             start,
             draws.__getitem__,
         )
-        log = reference.teach(
+        log = teach(
             *arguments, **settings, bound=20, scale=scale, gamma=discount, max_steps=MAX_STEPS
         )
         episode = results.sel(start=start, seed=seed).squeeze().isel(step=slice(len(log.actions)))
@@ -71,6 +85,7 @@ def follow_reference(size, scale, discount=1.0, kind=OptimisticTeacher):
     return logs
 
 
+@pytest.mark.usefixtures("short_table")
 @pytest.mark.filterwarnings("ignore:.*truncated")
 class TestAgainstTheTranscription:
     @pytest.mark.parametrize("size", [2, 5])
@@ -87,42 +102,33 @@ class TestAgainstTheTranscription:
         assert sum(log.empty for log in follow_reference(2, 0.0)) > 0
 
     @pytest.mark.parametrize(
-        "fault", ["Σ and μ not updated", "μ not updated", "triggers swapped", "one trigger"]
+        ("right", "wrong"),
+        [
+            ("precision + np.outer(feature, feature)", "precision"),
+            ("moment + feature * values[landed]", "moment"),
+            (
+                "2 * planned_determinant or t >= 2 * planned_at + lam",
+                "lam * planned_determinant or t >= lam * planned_at + 2",
+            ),
+            ("np.linalg.det(precision) >= 2 * planned_determinant or ", ""),
+        ],
+        ids=["Σ not updated", "μ not updated", "triggers swapped", "one trigger"],
     )
-    def test_a_fault_is_caught(self, fault, monkeypatch):
-        update = Ridge.update
-
-        def swapped(state, lam):
-            grown = state.ridge.log_determinant() >= state.planned_log_determinant + jnp.log(lam)
-            return grown | (state.steps >= lam * state.planned_at + 2)
-
-        owner, name, broken = {
-            "Σ and μ not updated": (Ridge, "update", lambda ridge, *_: ridge),
-            "μ not updated": (
-                Ridge,
-                "update",
-                lambda ridge, *sample: update(ridge, *sample).replace(target=ridge.target),
-            ),
-            "triggers swapped": (Regressor, "replan_due", swapped),
-            "one trigger": (
-                Regressor,
-                "replan_due",
-                lambda state, lam: state.steps >= 2 * state.planned_at + lam,
-            ),
-        }[fault]
-        monkeypatch.setattr(owner, name, broken)
-
-        class Faulty(OptimisticTeacher):
-            """A class of its own, so that it is compiled afresh."""
-
+    def test_a_fault_on_one_side_is_caught(self, right, wrong):
+        source, names = inspect.getsource(reference.teach), dict(vars(reference))
+        assert source.count(right) == 1
+        exec(source.replace(right, wrong), names)
         with pytest.raises(AssertionError):
-            follow_reference(2, 0.01, kind=Faulty)
+            follow_reference(2, 0.01, teach=names["teach"])
 
 
 @pytest.mark.filterwarnings("ignore:.*exceeded value_bound")
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("planner", ["paper", "fast"])
-def test_reference_costs_of_the_papers_experiment(planner, dtype):
+@pytest.mark.optimised
+def test_reference_costs_of_the_papers_experiment(planner, dtype, request):
+    if planner == "paper":
+        request.getfixturevalue("short_table")
     data, scenario = regression_case()
     teachers = [
         OptimisticTeacher(
@@ -139,8 +145,7 @@ def test_reference_costs_of_the_papers_experiment(planner, dtype):
         errors = (row.adjusted_cost - expected["adjusted_cost"]) / np.hypot(
             row.adjusted_stderr, expected["adjusted_stderr"]
         )
-        assert errors <= 4
-        assert errors >= -4 or planner == "fast"
+        assert abs(errors) <= 4
         assert row.adjusted_cost >= data["exact_mean_cost"]["optimal"]
 
 
@@ -170,6 +175,7 @@ def test_sharing_plans_changes_nothing():
     assert results.cut_plans.sum() < results.plans.sum()
 
 
+@pytest.mark.usefixtures("short_table")
 def test_dense_equals_sparse():
     teacher = OptimisticTeacher(planner="paper", radius_scale=0.02)
     scenarios = [

@@ -3,8 +3,8 @@ import pytest
 import jaxteach
 from jaxteach import InputError
 from jaxteach.workflows.sweeps import alerts
-from jaxteach.workflows.sweeps.experiment import fingerprint
 from jaxteach.workflows.sweeps.experiment_file import load_experiment
+from jaxteach.workflows.sweeps.fingerprints import fingerprint
 
 PROBLEM = '[problem]\nbuiltin = "regression"\nstates = 12\n'
 TEACHER = PROBLEM + '[[teacher]]\nkind = "optimistic"\n'

@@ -7,8 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxteach.core.numerics.arrays import contract, inverse_cdf
+from jaxteach.core.numerics.arrays import contract
 from jaxteach.core.numerics.pytree import static
+from jaxteach.core.numerics.sampling import inverse_cdf
 from jaxteach.core.planning.bellman import best_actions
 from jaxteach.core.problem.features import SparseFeatures
 from jaxteach.workflows.apprenticeship.methods.dynamics import Dynamics, Plan, Planner, Trials

@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from jaxteach.core.numerics.arrays import inverse_cdf
+from jaxteach.core.numerics.sampling import inverse_cdf
 from jaxteach.workflows.apprenticeship.methods.discrete import DiscreteDynamics
 from jaxteach.workflows.apprenticeship.methods.loop import Attempt, Method
 

@@ -9,7 +9,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxteach.core.numerics.arrays import contract
-from jaxteach.core.problem.problem import Problem
+from jaxteach.core.problem.problem import Problem, one_theta
 
 _MOST_STEPS = 500
 # In nats a row.
@@ -43,7 +43,7 @@ def log_likelihood(
     problem = jax.tree.map(jnp.asarray, problem)
     rows = (jnp.asarray(part, jnp.int32) for part in (states, actions, next_states))
     chance = jax.vmap(problem.chance, (0, 0, 0, None))
-    return jnp.sum(jnp.log(chance(*rows, jnp.asarray(theta, problem.dtype))))
+    return jnp.sum(jnp.log(chance(*rows, one_theta(jnp.asarray(theta, problem.dtype)))))
 
 
 def most_likely(shared: tuple[Array, Array, Array], counts: Array) -> tuple[Array, Array]:

@@ -56,7 +56,7 @@ def compare(
     The learners are split in half `repeats` times.
 
     Example:
-        >>> result = jaxteach.compare("examples/simulated_log.csv", types=3, goal=["level 8"])
+        >>> result = jaxteach.compare(log, types=3, goal=["level 8"], repeats=4)
         >>> result.gain, result.savings.shape
         (True, (12, 7))
     """

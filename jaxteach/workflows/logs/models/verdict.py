@@ -31,7 +31,7 @@ class Comparison:
         notes: What was assumed, and what the log was too small for.
 
     Example:
-        >>> result = jaxteach.compare("examples/simulated_log.csv", types=3, goal=["level 8"])
+        >>> result = jaxteach.compare(log, types=3, goal=["level 8"], repeats=4)
         >>> result.verdict.split(":")[0]
         'Adaptive teaching would help'
     """

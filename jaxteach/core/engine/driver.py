@@ -1,0 +1,119 @@
+"""The teacher's side of an episode, for the simulator and for live lessons alike."""
+
+import operator
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxteach.core.engine.contract import call
+from jaxteach.core.engine.outcome import ENDED, Outcome
+from jaxteach.core.engine.streams import EpisodeId, Stream, episode_key, step_key
+from jaxteach.core.numerics.pytree import PyTree, select, static
+from jaxteach.core.problem.problem import Problem, Transition
+from jaxteach.core.teachers.protocol import NO_PLAN, PlanInfo, Teacher
+
+
+class Episode(PyTree):
+    """An episode in progress."""
+
+    key: Array
+    learner: Array
+    position: Array
+    teacher_state: Any
+    plan_due: Array
+    outcome: Outcome
+    lost: Array  # [2]: what rounding has dropped from the cost and the adjusted cost
+
+    @property
+    def running(self) -> Array:
+        """Whether it has not ended."""
+        return ~self.outcome.has(ENDED)
+
+    def key_for(self, stream: Stream) -> Array:
+        """Return a stream's key at this step."""
+        return step_key(self.key, stream, self.outcome.steps)
+
+    def planned(self, teacher_state: Any, info: PlanInfo) -> Self:
+        """Take up a plan."""
+        outcome = self.outcome.count(info)
+        return self.replace(teacher_state=teacher_state, plan_due=jnp.bool_(False), outcome=outcome)
+
+
+class Driver(PyTree):
+    """Calls a teacher's methods. `rehearse` makes one, and `prepared` fills in the rest.
+
+    Attributes:
+        plans: Whether the teacher's `plan` does anything.
+        code: A hash of a user's methods as they are now, so that no older program is reused.
+        shared: What the teacher's `prepare` returned.
+        key: That of all episodes.
+    """
+
+    teacher: Teacher
+    plans: bool = static()
+    code: str = static(default="")
+    shared: Any = None
+    key: Any = None
+
+    def prepared(self, for_teacher: Array, key: Array, problem: Problem) -> tuple[Self, Array]:
+        """Run the teacher's `prepare`, and return whether its planning converged."""
+        shared = call(self.teacher, "prepare", for_teacher, problem)
+        return self.replace(shared=shared, key=key), call(self.teacher, "ready", shared)
+
+    def begin(self, episode_id: EpisodeId, optimum: Array, previous: Episode | None) -> Episode:
+        """Start an episode whose V* is `optimum`, after any `previous` one with this learner."""
+        key, index = episode_key(self.key, episode_id), episode_id.learner
+        last = None if previous is None else previous.teacher_state
+        arguments = step_key(key, Stream.INIT, jnp.int32(0)), self.shared, last
+        teacher = self.teacher.with_learner_index(index)
+        state = call(teacher, "init", *arguments, state=... if previous is None else last)
+        totals = Outcome.start(adjusted_cost=optimum), jnp.zeros(2, optimum.dtype)
+        return Episode(key, index, episode_id.start, state, jnp.bool_(self.plans), *totals)
+
+    def recall(self, episode: Episode) -> Episode:
+        """Take the plan that is due from those that the teacher shares, if it is there."""
+        old = episode.teacher_state
+        state, info, found = call(self.teacher, "recall", self.shared, old, state=old)
+        taken = found & episode.plan_due & episode.running
+        return select(taken, episode.planned(state, info), episode)
+
+    def plan(self, episode: Episode) -> Episode:
+        """Make the plan that is due. With a teacher that makes none, return `episode` itself."""
+        key, old = episode.key_for(Stream.PLAN), episode.teacher_state
+        state, info = call(self.teacher, "plan", key, self.shared, old, state=old)
+        if info is NO_PLAN and jax.tree.all(jax.tree.map(operator.is_, state, old)):
+            return episode
+        return episode.planned(state, info)
+
+    def act(self, key: Array, episode: Episode) -> tuple[Array, Episode]:
+        """Choose an instruction, with the key of `Stream.ACT`."""
+        old = episode.teacher_state
+        action, state = call(
+            self.teacher, "act", key, self.shared, old, episode.position, state=old
+        )
+        return action, episode.replace(teacher_state=state)
+
+    def observe(self, key: Array, episode: Episode, transition: Transition) -> Episode:
+        """Show the teacher a transition, with the key of `Stream.OBSERVE`, and count the step."""
+        old = episode.teacher_state
+        state, due = call(self.teacher, "observe", key, self.shared, old, transition, state=old)
+        return episode.replace(
+            position=transition.next_state,
+            teacher_state=state,
+            plan_due=due & ~transition.done & self.plans,
+            outcome=episode.outcome.replace(steps=episode.outcome.steps + 1),
+        )
+
+    def inspect(self, episode: Episode) -> Any:
+        """Return the arrays that the teacher wants recorded."""
+        return call(self.teacher, "inspect", self.shared, episode.teacher_state)
+
+    def estimate(self, episode: Episode) -> Any:
+        """Return the teacher's θ and cost to go, or None for both if it keeps none."""
+        try:
+            state = episode.teacher_state
+            return call(self.teacher, "estimate", self.shared, state, episode.position)
+        except NotImplementedError:
+            return None, None

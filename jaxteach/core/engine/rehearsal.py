@@ -1,0 +1,91 @@
+"""A user's teacher is traced through one step before anything compiles.
+
+That finds its faults early, and tells what its code does now: JAX's caches see only its class.
+"""
+
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxteach.core.engine.contract import require_arrays
+from jaxteach.core.engine.driver import Driver, Episode
+from jaxteach.core.engine.streams import EpisodeId
+from jaxteach.core.numerics.digests import program_digest
+from jaxteach.core.numerics.pytree import cast, map_parts, signature
+from jaxteach.core.problem.problem import Problem, Transition
+from jaxteach.core.teachers.protocol import Teacher, is_built_in, writes
+from jaxteach.core.teachers.wrapping import passing_on
+
+
+def rehearse(teacher: Teacher, problem: Problem, seen: dict[Any, Any] | None = None) -> Driver:
+    """Return a driver for `teacher`. Those that share `seen` are traced once for each shape."""
+    require_arrays(teacher)
+    if is_built_in(teacher):
+        return Driver(teacher, writes(teacher, "plan"))
+    seen, key = {} if seen is None else seen, signature((teacher, problem))
+    if key not in seen:
+        seen[key] = jax.tree.structure(_rehearsed(teacher, problem))
+    driver: Driver = jax.tree.unflatten(seen[key], jax.tree.leaves(teacher))
+    return driver
+
+
+def _rehearsed(teacher: Teacher, problem: Problem) -> Driver:
+    programs: list[Any] = []
+    key = jax.eval_shape(lambda: jax.random.key(0, impl="threefry2x32"))
+    number: Any = np.int32(0)
+    dtype = jax.dtypes.canonicalize_dtype(problem.dtype)
+    start = EpisodeId(number, number, number, number), jax.ShapeDtypeStruct((), dtype)
+
+    def trace(function: Callable[..., Any], driver: Driver, *arguments: Any) -> Any:
+        # A new function each time, whose trace JAX cannot have cached.
+        def step(driver: Driver, *arguments: Any) -> Any:
+            return function(driver.replace(teacher=cast(driver.teacher, dtype)), *arguments)
+
+        program, shapes = jax.make_jaxpr(step, return_shape=True)(driver, *arguments)
+        programs.append(program)
+        return shapes
+
+    def opened(teacher: Teacher) -> tuple[Driver, Episode]:
+        """Trace `prepare` and `init`, from the innermost teacher outwards."""
+        kept_inside: list[Hashable] = []
+
+        def completed(inner: Teacher) -> Teacher:
+            kept_inside.append(None)
+            with suppress(Exception):  # a teacher that is held need not work alone
+                driver, episode = opened(inner)
+                inner, kept_inside[-1] = driver.teacher, _kept(driver, episode)
+            return inner
+
+        driver = Driver(map_parts(completed, teacher, Teacher), plans=True)
+        shared = trace(Driver.prepared, driver, key, key, problem)[0].shared
+        driver = driver.replace(shared=shared, key=key)
+        episode = trace(Driver.begin, driver, *start, None)
+        if kept_inside == [_kept(driver, episode)]:
+            driver = driver.replace(teacher=passing_on(driver.teacher))
+        return driver, episode
+
+    driver, episode = opened(teacher)
+    plans = trace(_changed_by_plan, driver, episode) is not None
+    if plans:
+        trace(Driver.recall, driver, episode)
+    trace(lambda driver, episode: driver.act(driver.key, episode), driver, episode)
+    transition = Transition(number, number, number, number > 0)
+    trace(lambda driver, *given: driver.observe(driver.key, *given), driver, episode, transition)
+    trace(Driver.inspect, driver, episode)
+    # Not every run calls these, so their faults wait until one does.
+    with suppress(Exception):
+        trace(Driver.estimate, driver, episode)
+    with suppress(Exception):
+        trace(Driver.begin, driver, *start, episode)
+    return Driver(driver.teacher, plans, program_digest(programs))
+
+
+def _kept(driver: Driver, episode: Episode) -> Hashable:
+    return signature((driver.shared, episode.teacher_state))
+
+
+def _changed_by_plan(driver: Driver, episode: Episode) -> Episode | None:
+    return None if (planned := driver.plan(episode)) is episode else planned

@@ -1,0 +1,59 @@
+"""What a teacher is told before it runs: the scenario's defaults, and exact solutions."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxteach.core.numerics.pytree import cast
+from jaxteach.core.planning.bellman import Solution
+from jaxteach.core.planning.policy_iteration import policy_iteration
+from jaxteach.core.problem.problem import Learner, Problem
+from jaxteach.errors import InputError
+
+
+class Context(NamedTuple):
+    """What a `Scenario` may show to any teacher. `point_of` checks a θ0 that a user gave."""
+
+    problem: Problem
+    theta0: Any = None
+    delta0: Any = None
+    rules: Mapping[str, Any] = {}
+    pure_types: bool = False
+    point_of: Callable[[Any], Any] = jnp.asarray
+
+
+class Solver:
+    """Solves `problem` with JAX. `learner` holds the true learners, where they are known."""
+
+    on_host = False
+
+    def __init__(self, problem: Problem, learner: Learner | None = None) -> None:
+        self.problem = problem
+        self._truth = None if learner is None else (learner, self._solve(problem, learner))
+
+    def truth(self) -> tuple[Learner, Solution]:
+        """Return the L true learners, and their solutions with a leading axis L."""
+        if self._truth is None:
+            raise InputError("this teacher must know θ; if you do, use the prior teacher with it")
+        return self._truth
+
+    def solve(self, thetas: Any) -> Solution:
+        """Return the solution for each row of `thetas`, `[N, d]`."""
+        return self._solve(self.problem, Learner(self.problem.features, jnp.asarray(thetas)))
+
+    def largest_cost(self, theta0: Any) -> float:
+        """Estimate C, the bound on Algorithm 1's values. Only a solver `on_host` does."""
+        raise NotImplementedError
+
+    def _solve(self, problem: Problem, learner: Learner) -> Solution:
+        solution: Solution = _solve_each(problem, learner)
+        return solution
+
+
+@jax.jit
+def _solve_each(problem: Problem, learner: Learner) -> Any:
+    learner = cast(learner, problem.dtype)
+    return lax.map(lambda row: policy_iteration(problem, learner.replace(theta=row)), learner.theta)

@@ -1,0 +1,52 @@
+"""Exact plans that a teacher's `prepare` could make, made on the host instead.
+
+There they need no compilation, are in float64, stay quick on deep chains, and serve many teachers.
+"""
+
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from jaxteach.core.planning.bellman import Solution
+from jaxteach.core.problem.problem import Learner, Problem
+from jaxteach.core.teachers.optimistic import bound_candidates
+from jaxteach.core.teachers.services import Solver
+from jaxteach.errors import ConvergenceError
+from jaxteach.host.exact.solve import solve
+from jaxteach.host.runtime.machine import require_memory
+
+
+class HostSolver(Solver):
+    """Solves one problem for any number of teachers, and remembers the answers."""
+
+    on_host = True
+
+    def __init__(self, problem: Problem, learner: Learner | None = None) -> None:
+        super().__init__(problem.replace(horizon=None), learner)
+        self._solved = lru_cache(maxsize=2)(self._solve_bytes)
+        self._largest = lru_cache(maxsize=None)(self._largest_cost)
+
+    def solve(self, thetas: Any) -> Solution:
+        needed = 24 * len(thetas) * self.problem.cost.size
+        require_memory(needed, f"the plans of {len(thetas):,} particles", "use fewer")
+        return self._solved(np.asarray(thetas, float).tobytes())
+
+    def largest_cost(self, theta0: Any) -> float:
+        return self._largest(tuple(theta0))
+
+    def _solve(self, problem: Problem, learner: Learner) -> Solution:
+        return solve(problem, learner)
+
+    def _solve_bytes(self, thetas: bytes) -> Solution:
+        rows: Any = np.frombuffer(thetas).reshape(-1, self.problem.num_components)
+        return solve(self.problem, Learner(self.problem.features, rows))
+
+    def _largest_cost(self, theta0: tuple[float, ...]) -> float:
+        largest = 0.0
+        for theta in bound_candidates(self.problem, np.array(theta0)):
+            with suppress(ConvergenceError):  # as good as infinite
+                values = np.asarray(solve(self.problem, theta).values)
+                largest = values.max(where=np.isfinite(values), initial=largest)
+        return largest

@@ -1,0 +1,46 @@
+"""The engine's driver, compiled a step at a time."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxteach.core.engine.driver import Driver, Episode
+from jaxteach.core.engine.streams import Stream, instance_keys
+from jaxteach.core.numerics.pytree import PyTree
+from jaxteach.core.problem.problem import Problem, Transition
+
+begin = jax.jit(Driver.begin)
+
+
+class Decision(PyTree):
+    """The moment before a transition. A teacher that gives no estimate leaves the last two None."""
+
+    episode: Episode
+    action: Array
+    theta: Array | None
+    cost_to_go: Array | None
+
+
+@jax.jit
+def prepare(driver: Driver, problem: Problem) -> Any:
+    """Prepare a teacher as a sweep's first instance does."""
+    return driver.prepared(*instance_keys(0, 0), problem)
+
+
+@jax.jit
+def observe(driver: Driver, episode: Episode, transition: Transition) -> Episode:
+    """Show the teacher a transition."""
+    return driver.observe(episode.key_for(Stream.OBSERVE), episode, transition)
+
+
+@jax.jit
+def decide(driver: Driver, episode: Episode) -> Decision:
+    """Plan if that is due, and choose an instruction. The status is that plan's alone."""
+    episode = episode.replace(outcome=episode.outcome.replace(status=jnp.int32(0)))
+    if driver.plans:
+        episode = driver.recall(episode)
+        episode = lax.cond(episode.plan_due, driver.plan, lambda same: same, episode)
+    action, episode = driver.act(episode.key_for(Stream.ACT), episode)
+    return Decision(episode, action, *driver.estimate(episode))
