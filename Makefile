@@ -3,14 +3,18 @@ PYTHON ?= python3
 VENV ?= .venv
 PINS ?=
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint docs bench experiments
+.PHONY: demo test smoke lint docs bench experiments
 
 demo: $(VENV)/has-core
 	$(BIN)/jaxteach demo
 
 test: $(VENV)/has-test
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+	$(PYTEST)
+
+smoke: $(VENV)/has-test $(VENV)/has-bench
+	$(PYTEST) -m smoke
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check

@@ -25,10 +25,10 @@ from jaxteach.workflows.benchmarks.timing import (
     time_sweep,
 )
 from jaxteach.workflows.benchmarks.workloads import WORKLOADS
-from jaxteach.workflows.sweeps.sweep import versions
+from jaxteach.workflows.sweeps.fingerprints import versions
 
-SEEDS = 50
-RUNS = 5
+QUICK = "--quick" in sys.argv
+SEEDS, RUNS = (2, 1) if QUICK else (50, 5)
 
 
 def beside(ours, theirs):
@@ -50,7 +50,9 @@ def paper(options):
     )
     for scale in (1.0, 0.01):
         printed = baselines.numpy_as_printed(
-            scenario, problems.algorithm_1(scenario, radius_scale=scale), options.numpy_seeds
+            scenario,
+            problems.algorithm_1(scenario, radius_scale=scale),
+            1 if QUICK else options.numpy_seeds,
         )
         for savings, instance, settings in (
             ("both savings", scenario, {}),
@@ -70,7 +72,11 @@ def paper(options):
 def solving(_):
     """Exact planning beside QuantEcon."""
     for name, problem, peer in (
-        ("1,000 dense problems", problems.dense_batch(1000), baselines.quantecon_dense),
+        (
+            "1,000 dense problems",
+            problems.dense_batch(4 if QUICK else 1000),
+            baselines.quantecon_dense,
+        ),
         ("one sparse problem", problems.sparse_problem(), baselines.quantecon_sparse),
     ):
         (ours, values), (theirs, expected) = time_solving(problem, RUNS), peer(problem, RUNS)
@@ -103,7 +109,7 @@ def alone(_):
     """The workloads that have no peer."""
     for name, workload in WORKLOADS.items():
         if not name.startswith(("paper", "cliff")) and "solve" not in name:
-            yield name, workload(3, 1)
+            yield name, workload(min(RUNS, 3), 1)
 
 
 def command(*arguments, folder):
@@ -139,7 +145,7 @@ def commands(_):
         yield "jaxteach demo", command("demo", folder=folder)
         yield "jaxteach apprentice plant", command("apprentice", "plant", folder=folder)
         runs = []
-        for seeds in (1010, 10_102):
+        for seeds in (1, 2) if QUICK else (1010, 10_102):
             text = f'problem.builtin = "regression"\nrun.seeds = {seeds}\n'
             text += 'teacher.kind = "optimistic"'
             Path(folder, "sweep.toml").write_text(text)
@@ -159,7 +165,7 @@ def logs(_):
         ):
             simulated_logs.save_styles(Path(folder, "styles.npz"))
             runs = []
-            for rows in (10**5, 10**6):
+            for rows in (2000, 4000) if QUICK else (10**5, 10**6):
                 build(rows).to_csv(Path(folder, "log.csv"), index=False)
                 runs.append(
                     command("fit", "log.csv", "--out", "model.json", *options, folder=folder)
@@ -186,7 +192,10 @@ def main():
     parser.add_argument(
         "--numpy-seeds", type=int, default=5, help="of the 50; its time is compared per episode"
     )
-    parser.add_argument("--out", type=Path, default=Path("out/bench.json"))
+    parser.add_argument(
+        "--quick", action="store_true", help="only show that it runs, on tiny sizes"
+    )
+    parser.add_argument("--out", type=Path, default=Path("out", "quick" * QUICK, "bench.json"))
     options = parser.parse_args()
     report = {"cores": jaxteach.use_all_cores(), "versions": versions()}
     options.out.parent.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,9 @@
-"""What the experiments share. Each writes a plot and a CSV of its own name to out/experiments."""
+"""What the experiments share. Each writes a plot and a CSV of its own name to out/experiments.
 
+With `--quick` a script runs a small part of its work, into out/quick, only to show that it runs.
+"""
+
+import sys
 import warnings
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,11 +14,17 @@ import jaxteach
 from jaxteach.cli.common import start_jax
 from jaxteach.plots.style import saving
 
-OUT = Path("out/experiments")
+QUICK = "--quick" in sys.argv
+OUT = Path("out", "quick" if QUICK else "experiments")
 
 start_jax()
 # Several experiments break the paper's assumptions on purpose. Their tables count what follows.
 warnings.simplefilter("ignore", jaxteach.TeachingWarning)
+
+
+def sized(whole, quick):
+    """Return the size of the experiment, or that of a quick run."""
+    return quick if QUICK else whole
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """The second paper: utility by iteration, and crashes against the explorers."""
 
 import pandas as pd
-from _common import report
+from _common import report, sized
 
 import jaxteach
 
-studies = {name: jaxteach.apprentice(jaxteach.builtin_system(name)) for name in ("cliff", "plant")}
+studies = {
+    name: jaxteach.apprentice(jaxteach.builtin_system(name), seeds=sized(100, 2))
+    for name in ("cliff", "plant")
+}
 table = pd.concat(
     study.summary().assign(system=name, demonstrator=study.demonstrator_utility)
     for name, study in studies.items()

@@ -6,12 +6,12 @@ builders. The binned costs are exact.
 
 import numpy as np
 import pandas as pd
-from _common import report
+from _common import report, sized
 
 import jaxteach
 from jaxteach.plots.style import series, styled
 
-EPISODES = 200_000
+EPISODES = sized(200_000, 500)
 random = np.random.default_rng(0)
 
 
@@ -76,7 +76,7 @@ FAMILIES = {
 rows = []
 for family, (option, sizes, start, step) in FAMILIES.items():
     unbinned, error = mean_steps(np.repeat(start[None], EPISODES, axis=0), step)
-    for size in sizes:
+    for size in sized(sizes, sizes[:1]):
         scenario = jaxteach.builtin(family, **{option: size})
         problem = scenario.problem
         binned = jaxteach.evaluate(

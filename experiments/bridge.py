@@ -5,12 +5,12 @@ demonstrations, and those repeats are the units of the intervals.
 """
 
 import pandas as pd
-from _common import band, costs, report
+from _common import band, costs, report, sized
 
 import jaxteach
 from jaxteach.plots.style import series, styled
 
-REPEATS = 20
+REPEATS = sized(20, 2)
 scenario = jaxteach.builtin("drill").replace(learner=[0.4, 0.25, 0.15, 0.1, 0.1])
 teachers = [
     jaxteach.InformationDirectedTeacher(),
@@ -36,7 +36,7 @@ def informed(count, repeat):
 
 
 parts = []
-for count in (0, 1, 2, 4, 8, 16, 64):
+for count in sized((0, 1, 2, 4, 8, 16, 64), (0, 4)):
     instances = [informed(count, repeat) for repeat in range(REPEATS)]
     results = jaxteach.sweep(instances, teachers, seeds=50)
     delta0 = sum(instance.delta0 for instance in instances) / REPEATS

@@ -1,7 +1,7 @@
 """One learner taught ten times, by a teacher that keeps what it has learnt."""
 
 import pandas as pd
-from _common import band, costs, report
+from _common import band, costs, report, sized
 
 import jaxteach
 from jaxteach.plots.style import series, styled
@@ -9,7 +9,7 @@ from jaxteach.plots.style import series, styled
 teachers = [jaxteach.InformationDirectedTeacher(), jaxteach.ThompsonTeacher()]
 parts = []
 for name in ("styles", "prerequisites", "drill"):
-    results = jaxteach.sweep(jaxteach.builtin(name), teachers, seeds=400, repeats=10)
+    results = jaxteach.sweep(jaxteach.builtin(name), teachers, seeds=sized(400, 4), repeats=10)
     parts.append(costs(results, "repeat", learner=name, optimal=float(results.optimal_cost.mean())))
 
 table = pd.concat(parts)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from _common import band, report
+from _common import band, report, sized
 
 import jaxteach
 from jaxteach.plots.style import series, styled
@@ -12,7 +12,7 @@ scenario = jaxteach.builtin("regression")
 scales = 1, 0.1, 0.03, 0.01
 teachers = [jaxteach.OptimisticTeacher(radius_scale=scale) for scale in scales]
 results = jaxteach.sweep(
-    scenario, teachers, seeds=40, max_steps=STEPS, dtype="float64", trajectories=True
+    scenario, teachers, seeds=sized(40, 1), max_steps=STEPS, dtype="float64", trajectories=True
 )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from _common import band, costs, report
+from _common import band, costs, report, sized
 
 import jaxteach
 from jaxteach import bounds
@@ -22,7 +22,7 @@ def measure(epsilon, discount):
         "Algorithm 1": jaxteach.OptimisticTeacher(theta0=theta, value_bound=bound),
         "information-directed": jaxteach.InformationDirectedTeacher(theta0=theta, num_particles=64),
     }
-    results = jaxteach.sweep(scenario, teachers, seeds=10_000)
+    results = jaxteach.sweep(scenario, teachers, seeds=sized(10_000, 100))
     exact = 1 + discount * epsilon / (2 * (1 - discount))
     return costs(
         results, epsilon=epsilon, discount=discount, optimal=optimum.values[0, 0], closed_form=exact

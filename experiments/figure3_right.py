@@ -1,16 +1,18 @@
 """Figure 3, right: cost against λ, from the first 10 starts with 50 seeds, on five instances."""
 
 import numpy as np
-from _common import band, costs, report
+from _common import band, costs, report, sized
 
 import jaxteach
 from jaxteach.plots.style import series, styled
 
 scenarios = [
-    jaxteach.builtin("regression", seed=seed).replace(starts=range(10)) for seed in range(5)
+    jaxteach.builtin("regression", seed=seed).replace(starts=range(10))
+    for seed in range(sized(5, 2))
 ]
-teachers = [jaxteach.OptimisticTeacher(lam=lam, planner="paper") for lam in np.arange(1, 10.5, 0.5)]
-results = jaxteach.sweep(scenarios, teachers, seeds=50)
+penalties = sized(np.arange(1, 10.5, 0.5), (1.0, 2.0))
+teachers = [jaxteach.OptimisticTeacher(lam=lam, planner="paper") for lam in penalties]
+results = jaxteach.sweep(scenarios, teachers, seeds=sized(50, 2))
 table = costs(results, "instance")
 optimum = results.optimal_cost.mean(["learner", "start"]).values
 table["over_optimal"] = table.adjusted_cost - optimum[table.instance]

@@ -9,12 +9,12 @@ import sys
 
 import numpy as np
 import pandas as pd
-from _common import costs, report
+from _common import costs, report, sized
 
 import jaxteach
 from jaxteach.plots.style import bars, styled
 
-EPISODES = 1000
+EPISODES = sized(1000, 10)
 BEST = "information-directed"
 
 
@@ -75,7 +75,7 @@ def rank(name):
     )
 
 
-names = sys.argv[1:] or list(SCENARIOS)
+names = sized(sys.argv[1:] or list(SCENARIOS), ["version-space", "forgetful"])
 table = pd.concat(map(rank, names))
 columns = min(len(names), 3)
 with report(

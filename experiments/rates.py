@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from _common import band, costs, report
+from _common import band, costs, report, sized
 
 import jaxteach
 from jaxteach import bounds
@@ -21,7 +21,7 @@ def measure(axis, value, scenario):
         rate = bounds.epiphany_rate(largest, **settings, discount=problem.discount)
     else:
         rate = bounds.undiscounted_rate(largest, **settings, least_cost=1)
-    results = jaxteach.sweep(scenario, jaxteach.OptimisticTeacher(delta=DELTA), seeds=20)
+    results = jaxteach.sweep(scenario, jaxteach.OptimisticTeacher(delta=DELTA), seeds=sized(20, 2))
     return costs(
         results, axis=axis, value=value, optimal=float(results.optimal_cost.mean()), rate=rate
     )
@@ -35,7 +35,7 @@ def off_by(delta0):
 
 table = pd.concat(
     [measure("δ0", delta0, off_by(delta0)) for delta0 in (0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0)]
-    + [measure("d", size, many_components(size)) for size in (2, 3, 5, 8)]
+    + [measure("d", size, many_components(size)) for size in sized((2, 3, 5, 8), (2,))]
     + [
         measure("γ", gamma, jaxteach.builtin("regression", discount=gamma))
         for gamma in (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from _common import report
+from _common import report, sized
 from scipy.stats import binomtest
 
 import jaxteach
@@ -18,7 +18,7 @@ CASES = {
 }
 rows = []
 for name, (thetas, types, logs) in CASES.items():
-    claims = 0
+    claims, logs = 0, sized(logs, 1)
     for seed in range(logs):
         results = jaxteach.sweep(
             styles.replace(learner=thetas),

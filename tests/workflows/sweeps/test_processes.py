@@ -1,5 +1,6 @@
 """Real processes: killed, resumed, and joined by `jax.distributed` on the loopback interface."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -44,16 +45,24 @@ print(results.episodes_resumed, float(results.cost.sum()))
 """
 
 
-@contextmanager
-def started(out, count, marker=None):
+def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        port = str(probe.getsockname()[1]) if count > 1 else ""
+        return str(probe.getsockname()[1])
+
+
+def started(out, count, marker=None):
+    port = free_port() if count > 1 else ""
     commands = [[sys.executable, "-c", SCRIPT, out, port, str(rank)] for rank in range(count)]
     commands[-1] += [marker] if marker else []
+    return running(commands, [os.environ] * count)
+
+
+@contextmanager
+def running(commands, environments):
     processes = [
-        subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True)
-        for command in commands
+        subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True)
+        for command, environment in zip(commands, environments, strict=True)
     ]
     try:
         yield processes
@@ -63,6 +72,7 @@ def started(out, count, marker=None):
             process.communicate()
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("count", [1, 2])
 def test_a_killed_job_resumes_to_the_same_answer(tmp_path, count):
     out, marker = tmp_path / "out", tmp_path / "stalled"
@@ -85,3 +95,23 @@ def test_a_killed_job_resumes_to_the_same_answer(tmp_path, count):
     xr.testing.assert_equal(jaxteach.load_results(out), expected)
     assert 0 < int(reports[-1][0]) < expected.cost.size
     assert all(float(total) == expected.cost.sum() for _, total in reports)
+
+
+@pytest.mark.smoke
+def test_run_distributed_finds_its_peers_as_under_slurm(tmp_path):
+    path, address = tmp_path / "experiment.toml", f"127.0.0.1:{free_port()}"
+    path.write_text(
+        f'problem.file = "{ROOT.as_posix()}/examples/fractions.json"\n'
+        'learner.theta = [0.8, 0.2]\nteacher.kind = "random"'
+    )
+    job = os.environ | {"JAX_COORDINATOR_ADDRESS": address, "JAX_COORDINATOR_BIND_ADDRESS": address}
+    job |= {"SLURM_JOB_ID": "1", "SLURM_STEP_NODELIST": "127.0.0.1", "SLURM_NTASKS": "2"}
+    tasks = [job | {"SLURM_PROCID": rank, "SLURM_LOCALID": rank} for rank in "01"]
+    options = "--out", tmp_path, "--devices", "1", "--distributed"
+    with running([[sys.executable, "-m", "jaxteach", "run", path, *options]] * 2, tasks) as both:
+        printed = [process.communicate(timeout=300)[0] for process in both]
+        assert [process.returncode for process in both] == [0, 0]
+    assert ["150 episodes" in text for text in printed] == [True, False]
+    saved = jaxteach.load_results(tmp_path)
+    assert saved.device.startswith("2 ×")
+    xr.testing.assert_equal(saved, jaxteach.run_experiment(path))
