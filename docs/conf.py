@@ -4,6 +4,7 @@ project = "jaxteach"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 2
 default_role = "code"
+autodoc_default_options = {"members": True}
 autodoc_typehints = "none"
 autodoc_inherit_docstrings = False
 napoleon_use_ivar = True
