@@ -39,18 +39,18 @@ def inner_minimum(center, precision, radius):
         points = np.column_stack([ends, 1 - ends])
         return (lambda objectives: (points @ objectives).min(axis=0)), (cut, False)
 
+    within = [face for face in found if face[1] <= radius**2]
+    points, distances, inverses = map(np.array, zip(*within, strict=True))
+
     def minimum(objectives):
         lowest = objectives.min(axis=0)
         objectives = objectives - lowest
-        best = nearest @ objectives
-        for point, distance, inverse in found:
-            if distance <= radius**2:
-                push = inverse @ objectives
-                length = np.sqrt(np.maximum(np.sum(push * objectives, axis=0), 1e-300))
-                theta = point[:, None] - np.sqrt(radius**2 - distance) * push / length
-                inside = (theta.min(axis=0) >= -1e-12) & (np.abs(theta.sum(axis=0) - 1) < 1e-9)
-                best = np.where(inside, np.minimum(best, np.sum(theta * objectives, axis=0)), best)
-        return lowest + best
+        push = inverses @ objectives  # [faces, d, n]
+        length = np.sqrt(np.maximum(np.sum(push * objectives, axis=1, keepdims=True), 1e-300))
+        theta = points[..., None] - np.sqrt(radius**2 - distances)[:, None, None] * push / length
+        inside = (theta.min(axis=1) >= -1e-12) & (np.abs(theta.sum(axis=1) - 1) < 1e-9)
+        best = np.sum(theta * objectives, axis=1).min(axis=0, where=inside, initial=np.inf)
+        return lowest + np.minimum(best, nearest @ objectives)
 
     return minimum, (cut, False)
 

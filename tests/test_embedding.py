@@ -13,8 +13,9 @@ from jax.sharding import Mesh, PartitionSpec
 
 import jaxteach
 from jaxteach.core.numerics.pytree import cast
+from jaxteach.core.teachers import optimistic_plans
 from tests import reference
-from tests.helpers import chain, random_problem
+from tests.helpers import Wrapper, chain, random_problem
 
 DENSE, SPARSE = random_problem(0, 3, 6, 2), chain(6, 3)
 THETAS = np.random.default_rng(0).dirichlet(np.ones(3), (2, 2, 2))
@@ -34,76 +35,144 @@ def solver(solve, problem=DENSE):
 
 
 def episodes(teacher, problem=DENSE):
-    return solver(
-        lambda *given: jaxteach.simulate(KEY, *given, teacher, np.zeros(3, int)).cost, problem
-    )
+    def costs(problem, learner):
+        return jaxteach.simulate(KEY, problem, learner, teacher(learner.theta), np.zeros(3, int))
+
+    return solver(lambda *given: costs(*given).cost, problem)
 
 
 def environment(theta):
     world = jaxteach.make_environment(jaxteach.make_scenario(SPARSE, [1, 0, 0]))
-    return world.step(KEY, world.reset(KEY), jnp.argmin(theta[:2])).cost.astype(theta.dtype)
+    keys = jax.random.split(jax.random.key((1000 * theta[0]).astype(jnp.int32)))
+    moved = world.step(keys[0], world.reset(keys[1]), jnp.argmin(theta[:2]))
+    return jnp.stack([moved.cost.astype(theta.dtype), moved.position.astype(theta.dtype)])
 
 
 def identity(theta):
     return jnp.eye(3, dtype=theta.dtype)
 
 
+def slopes(theta):
+    """The derivative of V* towards each corner, from the middle."""
+    value = solver(lambda *given: jaxteach.policy_iteration(*given).values[0], SPARSE)
+    gradient = jax.grad(value)(theta)
+    return gradient - gradient.mean()
+
+
+def finite_differences(theta):
+    step = 1e-6 * (np.eye(3) - 1 / 3)
+    up, down = (jaxteach.solve(SPARSE, theta + sign * step).values[:, 0] for sign in (1, -1))
+    return (up - down) / 2e-6
+
+
+def sums(theta):
+    return 2 * np.eye(3) + 25 * np.outer(theta, theta), (2 + 5 * theta[0]) * theta
+
+
+def optimistic_values(theta):
+    precision, moment = sums(theta)
+    minimum, _ = reference.inner_minimum(np.linalg.solve(precision, moment), precision, 1.5)
+    rules = DENSE.features.components, DENSE.cost, DENSE.goal
+    return reference.extended_value_iteration(*rules, minimum, 1e-9, 1)[1]
+
+
+def projection(point):
+    shifts = (np.cumsum(np.sort(point)[::-1]) - 1) / np.arange(1, 4)
+    return np.maximum(point - shifts.max(), 0)
+
+
+# Each function of θ, and the same in NumPy. None stands for the function outside the nest.
 CORE = {
-    "value_iteration": solver(lambda *given: jaxteach.value_iteration(*given).values, SPARSE),
-    "policy_iteration": solver(lambda *given: jaxteach.policy_iteration(*given).values),
-    "its gradient": jax.grad(
-        solver(lambda *given: jaxteach.policy_iteration(*given).values[0], SPARSE)
+    "value_iteration": (
+        solver(lambda *given: jaxteach.value_iteration(*given).values, SPARSE),
+        lambda theta: jaxteach.solve(SPARSE, theta).values,
     ),
-    "backward_induction": solver(lambda *given: jaxteach.backward_induction(*given, 3)[0].values),
-    "evaluate_policy": solver(
-        lambda *given: jaxteach.evaluate_policy(*given, np.zeros(6, int)).values
+    "policy_iteration": (
+        solver(lambda *given: jaxteach.policy_iteration(*given).values),
+        lambda theta: jaxteach.solve(DENSE, theta).values,
     ),
-    "extended_value_iteration": solver(
-        lambda problem, one: (
-            jaxteach.extended_value_iteration(problem, regression(one.theta), 0.3).values
-        )
+    "its gradient": (slopes, finite_differences),
+    "backward_induction": (
+        solver(lambda *given: jaxteach.backward_induction(*given, 3)[0].values),
+        lambda theta: jaxteach.solve(DENSE.replace(horizon=3), theta).values,
     ),
-    "RidgeRegression": lambda theta: regression(theta).moment,
-    "support_function": lambda theta: jaxteach.support_function(theta, theta, identity(theta), 1.0)[
-        1
-    ],
-    "project_simplex": lambda theta: jaxteach.project_simplex(2 * theta),
-    "optimistic_minimum": lambda theta: jaxteach.optimistic_minimum(
-        theta, theta, identity(theta), 0.2
+    "evaluate_policy": (
+        solver(lambda *given: jaxteach.evaluate_policy(*given, np.zeros(6, int)).values),
+        lambda theta: jaxteach.evaluate(DENSE, np.zeros(6), theta),
     ),
-    "log_likelihood": solver(
-        lambda problem, one: jaxteach.log_likelihood(problem, one.theta, [0], [1], [2])
+    "extended_value_iteration": (
+        solver(
+            lambda problem, one: (
+                jaxteach.extended_value_iteration(
+                    problem, regression(one.theta), 1.5, tolerance=1e-5
+                ).values
+            )
+        ),
+        optimistic_values,
     ),
-    "simulate, Algorithm 1": episodes(
-        jaxteach.OptimisticTeacher(value_bound=20.0, radius_scale=0.01)
+    "RidgeRegression": (lambda theta: regression(theta).moment, lambda theta: sums(theta)[1]),
+    "support_function": (
+        lambda theta: jaxteach.support_function(theta, theta, identity(theta), 1.0)[1],
+        lambda theta: theta + theta / np.linalg.norm(theta),
     ),
-    "simulate, Bayesian": episodes(jaxteach.InformationDirectedTeacher(num_particles=4), SPARSE),
-    "Environment": environment,
+    "project_simplex": (
+        lambda theta: jaxteach.project_simplex(2 * theta),
+        lambda theta: projection(2 * theta),
+    ),
+    "optimistic_minimum": (
+        lambda theta: jaxteach.optimistic_minimum(theta, theta, identity(theta), 0.2),
+        lambda theta: reference.inner_minimum(theta, np.eye(3), 0.2)[0](theta[:, None])[0],
+    ),
+    "log_likelihood": (
+        solver(lambda problem, one: jaxteach.log_likelihood(problem, one.theta, [0], [1], [2])),
+        lambda theta: np.log(theta @ DENSE.features.components[:, 0, 1, 2]),
+    ),
+    "simulate, Algorithm 1": (
+        episodes(lambda _: jaxteach.OptimisticTeacher(value_bound=20.0, radius_scale=0.01)),
+        None,
+    ),
+    "simulate, a wrapped Bayesian with a traced prior": (
+        episodes(
+            lambda theta: Wrapper(jaxteach.InformationDirectedTeacher(theta, theta[0], 4)), SPARSE
+        ),
+        None,
+    ),
+    "Environment": (environment, None),
 }
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("name", CORE)
-def test_the_core_runs_nested_and_strictly(name, dtype):
-    """In float32 too, 64-bit mode is on, so that any stray float64 is an error."""
-    function, each = CORE[name], PartitionSpec("devices")
+def test_the_core_runs_nested_and_strictly(name, dtype, monkeypatch):
+    """In float32 too, 64-bit mode is on, so that any stray float64 is an error.
+
+    Promotion and leaks fail while tracing, so float64 goes no further than that. A leak does not
+    depend on the dtype, and the search for one is slow, so it is made once.
+    """
+    monkeypatch.setattr(optimistic_plans, "_MOST_SHARED", 32)  # each θ makes its own table
+    (function, oracle), each = CORE[name], PartitionSpec("devices")
 
     def on_device(thetas):
-        return jax.lax.scan(lambda _, batch: (None, jax.vmap(function)(batch)), None, thetas[0])[1][
-            None
-        ]
+        return jax.lax.map(jax.vmap(function), thetas[0])[None]
 
-    mesh = Mesh(np.array(jax.devices()[:2]), ("devices",))
+    mesh, thetas = Mesh(np.array(jax.devices()[:2]), ("devices",)), THETAS.astype(dtype)
     program = jax.jit(jax.shard_map(on_device, mesh=mesh, in_specs=each, out_specs=each))
-    with (
-        jax.enable_x64(True),
-        jax.numpy_rank_promotion("raise"),
-        jax.numpy_dtype_promotion("strict"),
-        jax.checking_leaks(),
-    ):
-        results = np.asarray(program(THETAS.astype(dtype)))
-    assert results.dtype == dtype
-    assert np.isfinite(results).all()
+    with jax.enable_x64(True):
+        with (
+            jax.numpy_rank_promotion("raise"),
+            jax.numpy_dtype_promotion("strict"),
+            jax.check_tracer_leaks(dtype == "float64"),
+        ):
+            traced = program.trace(thetas)
+        assert traced.out_info.dtype == dtype
+        if dtype == "float64":
+            return
+        found, rows = np.asarray(traced.lower().compile()(thetas)), thetas.reshape(-1, 3)
+        expected = (
+            [*map(oracle, rows.astype(float))] if oracle else jax.jit(jax.vmap(function))(rows)
+        )
+    assert found.ravel() == pytest.approx(np.ravel(expected), rel=1e-4, abs=1e-3)
+    assert len(np.unique(found.reshape(8, -1), axis=0)) > 2
 
 
 def test_importing_changes_no_setting_starts_no_back_end_and_loads_no_host_library():
@@ -111,6 +180,7 @@ def test_importing_changes_no_setting_starts_no_back_end_and_loads_no_host_libra
 import sys, jax
 before = dict(jax.config.values)
 import jaxteach
+jaxteach.simulate, jaxteach.OptimisticTeacher, jaxteach.make_scenario, jaxteach.load_problem
 jaxteach.make_problem(transitions=[[[1]]], discount=0.5)
 assert all(jax.config.values[name] == value for name, value in before.items())
 jax.config.update("jax_num_cpu_devices", 3)  # refused once a back end has started

@@ -1,6 +1,7 @@
 import runpy
 
 import numpy as np
+import pytest
 
 from tests.helpers import ROOT
 
@@ -19,6 +20,7 @@ def test_adapting_pays_on_the_new_learner():
     assert optimal < adaptive < prior
 
 
+@pytest.mark.optimised
 def test_the_neural_teacher_learns_to_adapt():
     optimal, adaptive, neural, random = run("neural_teacher")["table"].mean_cost
     assert optimal < neural < 1.2 * adaptive < random

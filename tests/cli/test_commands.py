@@ -98,17 +98,21 @@ def test_truncated_episodes_are_marked_everywhere(cli, tmp_path):
         assert "truncated" in ax.get_legend().texts[0].get_text()
 
 
-def test_demo_runs_anywhere_and_caches_its_programs(tmp_path):
-    command = [sys.executable, "-m", "jaxteach", "demo", "--json"]
-    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
-    del environment["JAX_COMPILATION_CACHE_DIR"]
-    ran = subprocess.run(
-        command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
-    )
-    optimal, black_box, random = json.loads(ran.stdout)["results"]
+@pytest.mark.optimised
+def test_demo_runs_anywhere(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    optimal, black_box, random = cli("demo", "--json").json["results"]
     assert optimal["episodes"] == black_box["reached"] == 4950
     assert optimal["adjusted_cost"] < black_box["adjusted_cost"] < 0.5 * random["adjusted_cost"]
     assert (tmp_path / "out/demo.png").exists()
+
+
+def test_commands_keep_their_programs_in_the_users_cache(tmp_path):
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    del environment["JAX_COMPILATION_CACHE_DIR"]
+    options = PROBLEM, "--teacher", "random", "--lesson", tmp_path / "lesson.json"
+    command = [sys.executable, "-m", "jaxteach", "teach", *options]
+    subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, check=True)
     assert any((tmp_path / "jaxteach").iterdir())
 
 

@@ -45,9 +45,8 @@ def member(theta, given):
     return upper + ([np.array(given["A_eq"]) @ theta == given["b_eq"]] if "A_eq" in given else [])
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 2e-6), ("float32", 2e-4)])
 @pytest.mark.parametrize("name", SHAPES)
-def test_minimum_over_ellipsoid_and_polytope_equals_cvxpy(name, dtype, tolerance):
+def test_minimum_over_ellipsoid_and_polytope_equals_cvxpy(name):
     given, corners = SHAPES[name]
     polytope, random, count = make_polytope(given, 4), np.random.default_rng(1), 40
     assert corners in (None, len(polytope.vertices()))
@@ -61,22 +60,19 @@ def test_minimum_over_ellipsoid_and_polytope_equals_cvxpy(name, dtype, tolerance
         region = intersect(polytope, Ridge.from_ellipsoid(polytope, center, root.T @ root), radius)
         return jnp.where(region.empty, jnp.inf, region.minimum(objectives))
 
-    found = in_dtype(
-        dtype,
-        jax.jit(jax.vmap(minimum, (None, 0, 0, 0, 0))),
-        polytope,
-        centers,
-        roots,
-        radii,
-        objectives,
-    )
-    theta, objective = cp.Variable(4), cp.Parameter(4)
-    for k in range(count):
-        inside = cp.norm(roots[k] @ (theta - centers[k])) <= radii[k]
-        programme = cp.Problem(cp.Minimize(objective @ theta), [inside, *member(theta, given)])
-        for column in range(2):
-            objective.value = objectives[k, :, column]
-            assert found[k, column] == pytest.approx(programme.solve("CLARABEL"), abs=tolerance)
+    theta, objective, radius = cp.Variable(4), cp.Parameter(4), cp.Parameter()
+    root, target = cp.Parameter((4, 4)), cp.Parameter(4)
+    inside = cp.norm(root @ theta - target) <= radius
+    programme = cp.Problem(cp.Minimize(objective @ theta), [inside, *member(theta, given)])
+    expected = np.zeros((count, 2))
+    for k, column in np.ndindex(count, 2):
+        root.value, target.value, radius.value = roots[k], roots[k] @ centers[k], radii[k]
+        objective.value = objectives[k, :, column]
+        expected[k, column] = programme.solve("CLARABEL")
+    minima = jax.jit(jax.vmap(minimum, (None, 0, 0, 0, 0)))
+    for dtype, tolerance in ("float64", 2e-6), ("float32", 2e-4):
+        found = in_dtype(dtype, minima, polytope, centers, roots, radii, objectives)
+        assert found == pytest.approx(expected, abs=tolerance), dtype
 
 
 @pytest.mark.parametrize("name", [*SHAPES, "the default simplex"])

@@ -20,6 +20,7 @@ from tests.helpers import chain, dense_components, in_dtype, random_problem, row
         ("regression", 11, 1.02),
     ],
 )
+@pytest.mark.optimised
 def test_information_directed_cost_over_optimal(name, seeds, most):
     results = jaxteach.sweep(jaxteach.builtin(name), InformationDirectedTeacher(), seeds=seeds)
     assert 1 <= results.adjusted_cost.mean() / results.optimal_cost.mean() <= most
@@ -159,6 +160,7 @@ def test_a_confident_wrong_prior_is_overturned():
     assert results.adjusted_cost.mean() < 1.5 * results.optimal_cost.mean()
 
 
+@pytest.mark.optimised
 def test_sixteen_components_and_long_episodes():
     scenario = jaxteach.builtin("styles", types=16, levels=1000)
     blend = np.append([0.5, 0.3], np.full(14, 0.2 / 14))

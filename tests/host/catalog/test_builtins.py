@@ -189,17 +189,27 @@ def test_signed_features_run_from_a_file(tmp_path):
     }
     content = {"components": components, "constraints": box, "goal": [1]}
     (tmp_path / "signed.json").write_text(json.dumps(content))
+    blind = "theta0 = [0, 0, 0, 0, 1]\ndelta0 = 0.0417"
+    informed = "theta0 = [0.01875, -0.01875, 0.01875, 0.01875, 1]\ndelta0 = 0.005"
     teachers = "".join(
-        f'[[teacher]]\nkind = "{kind}"\n'
-        for kind in ("optimal", "random", "optimistic", "information-directed")
+        f'[[teacher]]\nkind = "{kind}"\n{prior}\n'
+        for kind, prior in [
+            ("optimal", ""),
+            ("random", ""),
+            ("optimistic", blind),
+            ("optimistic", informed),
+            ("information-directed", informed),
+        ]
     )
     text = 'problem.file = "signed.json"\nrun.seeds = 4000\n'
     text += "learner.theta = [0.020833, -0.020833, 0.020833, 0.020833, 1]\n"
     (tmp_path / "signed.toml").write_text(text + teachers)
-    optimal, random, *others = rows(jaxteach.run_experiment(tmp_path / "signed.toml"))
-    assert_mean(optimal, 3)
-    assert_mean(random, 4)
-    assert all(3 < row.adjusted_cost < 4.2 for row in others)
+    results = rows(jaxteach.run_experiment(tmp_path / "signed.toml"))
+    optimal, random, hopeful, informed, directed = results
+    # Each instruction is the best for some corner, so optimism over all of B is a guess.
+    for row, exact in (optimal, 3), (random, 4), (hopeful, 4), (directed, 3):
+        assert_mean(row, exact)
+    assert 3 < informed.adjusted_low < informed.adjusted_high < 3.5
     with pytest.raises(InputError, match="outside the constraints"):
         jaxteach.solve(jaxteach.load_problem(tmp_path / "signed.json"), [0.03, 0, 0, 0, 1])
     (tmp_path / "signed.json").write_text(

@@ -1,4 +1,5 @@
 import json
+from functools import cache
 
 import jax
 import numpy as np
@@ -32,11 +33,17 @@ def random_system(seed):
     )
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def study():
+    return cliff_study()
+
+
+@cache
+def cliff_study():
     return jaxteach.apprentice(CLIFF, seeds=200)
 
 
+@pytest.mark.optimised
 def test_the_cliff_has_its_published_utilities(study):
     kernel, reward, start, _ = reference.tables(CLIFF)
     best = reference.best_policy(kernel, reward, 20)
@@ -73,7 +80,7 @@ def test_the_record_follows_each_run(study):
 
 
 def test_a_seed_does_not_depend_on_its_neighbours_or_on_batching(study, monkeypatch):
-    monkeypatch.setattr("jaxteach.systems.study._width", lambda *_: 4)
+    monkeypatch.setattr("jaxteach.workflows.apprenticeship.systems.study._width", lambda *_: 4)
     few = jaxteach.apprentice(CLIFF, seeds=7, methods="apprentice", devices=1).runs
     for name in ("utility", "trials", "crashes"):
         assert few[name][0, :, -1].values == pytest.approx(study.runs[name][0, :7, -1].values)

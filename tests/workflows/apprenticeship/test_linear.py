@@ -32,18 +32,20 @@ def planned_utility(system):
     return in_dtype("float32", jax.jit(plan), system.dynamics)
 
 
+@pytest.mark.optimised
 def test_the_plant_is_mastered():
-    study = jaxteach.apprentice(PLANT)
+    study = jaxteach.apprentice(PLANT, seeds=30)
     row = study.summary().iloc[0]
     assert study.demonstrator_utility == pytest.approx(24.8, abs=0.1)
     assert row.utility >= 26
-    assert row.within_alpha >= 0.95
+    assert row.within_alpha == 1
     # The demonstrations alone cannot separate A from B, so the first model promises too much.
     assert (study.runs.promised - study.runs.utility)[0, :, 0].mean() > 5
     pushes = jax.vmap(study.policy(), (None, None, 0))(None, 0, 10 * np.eye(2))
     assert 0.9 < np.abs(pushes).max() <= 1 + 1e-6
 
 
+@pytest.mark.optimised
 def test_the_planner_matches_a_grid_planner_on_the_plant():
     axis = np.linspace(-1.2, 1.2, 241)
     grid = np.stack(np.meshgrid(axis, axis, indexing="ij"))
@@ -83,6 +85,7 @@ def test_the_planner_matches_riccati_where_the_bound_never_binds():
     assert -planned_utility(system) == pytest.approx(cost + start @ weight @ start, rel=0.03)
 
 
+@pytest.mark.optimised
 def test_eight_states_and_two_inputs():
     study = jaxteach.apprentice(jaxteach.builtin_system("masses"), seeds=4)
     assert study.runs.utility[0, :, -1].min() > 2 * study.demonstrator_utility

@@ -14,8 +14,8 @@ FRACTIONS = jaxteach.load_problem(ROOT / "examples/fractions.json")
 @pytest.mark.parametrize(
     "teacher",
     [
-        jaxteach.InformationDirectedTeacher(),
-        jaxteach.ThompsonTeacher(),
+        jaxteach.InformationDirectedTeacher(num_particles=32),
+        jaxteach.ThompsonTeacher(num_particles=32),
         jaxteach.OptimisticTeacher(radius_scale=0.02),
         jaxteach.RandomTeacher(),
     ],

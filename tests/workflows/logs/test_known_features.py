@@ -24,6 +24,7 @@ def row_features(problem, log):
         (SIGNED, [0.02, -0.02, 0, 0.01, 1]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:the log cannot identify θ")
 def test_theta0_is_the_maximum_over_b(problem, theta, tmp_path):
     log = simulated_log(problem, np.tile(theta, (100, 1)))
     features, jumps = row_features(problem, log)
@@ -89,6 +90,7 @@ def test_identical_learners_have_little_spread_though_their_own_estimates_scatte
     assert model.notes == []
 
 
+@pytest.mark.filterwarnings("ignore:the log cannot identify θ")
 def test_near_a_corner_b_bounds_what_the_log_leaves_open():
     problem, theta = jaxteach.builtin("prerequisites").problem, [0.925, 0.025, 0.025, 0.025]
     model = jaxteach.fit(simulated_log(problem, np.tile(theta, (64, 1))), problem=problem)
@@ -106,7 +108,8 @@ def test_held_out_learners_favour_a_spread_where_there_is_one():
 
 def test_a_direction_that_the_log_cannot_identify_is_named():
     log = simulated_log(STYLES, np.full((100, 3), 1 / 3))
-    model = jaxteach.fit(log[log.action == 0], problem=STYLES)
+    with pytest.warns(jaxteach.TeachingWarning, match="cannot identify"):
+        model = jaxteach.fit(log[log.action == 0], problem=STYLES)
     (note,) = model.notes
     assert "cannot identify θ along" in note
     assert "[0.0, 0.71, 0.71]" in note.replace("-", "")
@@ -128,6 +131,7 @@ def test_a_row_that_the_problem_rules_out_is_named(row, message):
         jaxteach.fit(log, problem=STYLES)
 
 
+@pytest.mark.filterwarnings("ignore:too little data")
 def test_numbers_that_are_names_are_never_taken_for_positions():
     problem = chain(4, allowed=[[True, False]] * 4).replace(state_names=tuple("1234"))
     log = {
@@ -144,6 +148,7 @@ def test_numbers_that_are_names_are_never_taken_for_positions():
         jaxteach.fit(log | {"action": [0, 1, 0]}, problem=problem, types=1)
 
 
+@pytest.mark.filterwarnings("ignore:too little data")
 def test_demonstrations_give_a_prior_that_teaches_well():
     scenario = jaxteach.builtin("styles").replace(learner=[0.1, 0.8, 0.1])
     shown = jaxteach.sweep(scenario, jaxteach.RandomTeacher(), seeds=4, trajectories=True)

@@ -25,6 +25,7 @@ def simulated(prior, learn, forget, guess, slip):
     return np.transpose(answers)
 
 
+@pytest.mark.filterwarnings("ignore:too little data, in 1 of")
 def test_the_likelihood_is_the_sum_over_hidden_paths():
     sequences = ["0110", "1", "0110", "001"] * 5
     (prior, learn, forget, guess, slip) = TRUTH.values()
@@ -63,6 +64,8 @@ def test_degenerate_and_thin_fits_are_flagged():
     assert [str(one.message)[:12] for one in caught] == ["too little d", "guess + slip"]
 
 
+@pytest.mark.filterwarnings("ignore:too little data, in 1 of")
+@pytest.mark.filterwarnings("ignore:EM had not settled at its cap")
 def test_the_steps_of_em_match_pybkt():
     tiny = case("knowledge_tracing.json")["tiny_em"]
     start = {"iterations": 0, "params": tiny["init"], "loglik_after": tiny["loglik_at_init"]}
@@ -75,8 +78,11 @@ def test_the_steps_of_em_match_pybkt():
 
 
 @pytest.mark.parametrize("kind", ["bkt", "bkt_forgets"])
+@pytest.mark.optimised
+@pytest.mark.filterwarnings("ignore:guess \\+ slip ≥ 1")
 def test_real_students_score_as_in_pybkt_and_fit_at_least_as_well(kind):
-    fitted = jaxteach.trace_knowledge(**forget_se(), forgets=kind == "bkt_forgets")
+    # These are the first of the default's starts, so the default fits at least as well as they do.
+    fitted = jaxteach.trace_knowledge(**forget_se(), forgets=kind == "bkt_forgets", restarts=6)
     for skill, theirs in case("knowledge_tracing.json")["forget_se"][kind].items():
         scored = jaxteach.trace_knowledge(**forget_se(), initial=theirs["params"], max_iterations=0)
         assert scored.log_likelihood[skill] == pytest.approx(theirs["loglik_at_params"], abs=1e-8)

@@ -27,6 +27,7 @@ def answer_log(learners=200, length=30):
     )
 
 
+@pytest.mark.filterwarnings("ignore:the problem teaches the skills with most")
 def test_three_types_beat_the_pooled_model_on_real_students():
     model = jaxteach.fit(**forget_se(), types=3)
     assert model.rows == {"read": 10873, "used": 10873, "dropped": {}}
@@ -34,6 +35,7 @@ def test_three_types_beat_the_pooled_model_on_real_students():
     assert model.heldout_loglik_per_row["pooled"] == pytest.approx(-0.653, abs=0.001)
 
 
+@pytest.mark.filterwarnings("ignore:the goal is taken to be '6'")
 def test_the_number_of_types_their_shares_and_their_kernels_are_recovered():
     model = jaxteach.fit(simulated_log(STYLES, KINDS))
     assert model.theta0 == pytest.approx(KINDS.mean(axis=0), abs=0.02)
@@ -104,7 +106,10 @@ def test_a_state_that_no_row_leaves_is_no_dead_end():
         (30, "a", "x", "odd"),
         (0, "goal", "x", "goal"),
     ]
-    model = jaxteach.fit(pd.DataFrame(rows, columns=["learner", "state", "action", "next_state"]))
+    log = pd.DataFrame(rows, columns=["learner", "state", "action", "next_state"])
+    with pytest.warns(jaxteach.TeachingWarning) as caught:
+        model = jaxteach.fit(log)
+    assert [str(one.message) for one in caught] == model.notes
     assert model.problem.goal.tolist() == [False, True, False]
     assert model.rows["dropped"] == {"starts at a goal": 1}
     assert jaxteach.solve(model.problem).teachable
