@@ -1,6 +1,5 @@
 """From a teacher as a user gives it to one that can run: defaults, checks, then solutions."""
 
-import dataclasses
 import warnings
 from functools import partial
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from jaxteach.core.engine.contract import require_arrays
 from jaxteach.core.engine.driver import Driver
 from jaxteach.core.engine.rehearsal import rehearse
-from jaxteach.core.numerics.pytree import cast, map_parts, parts
+from jaxteach.core.numerics.pytree import cast, field_values, map_parts, parts
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.teachers.protocol import Teacher, writes
 from jaxteach.core.teachers.services import Context
@@ -23,12 +22,9 @@ from jaxteach.host.scenarios.scenario import Scenario
 
 def options(teacher: Any) -> dict[str, Any]:
     """Return a teacher's settings, or a class's defaults."""
-    given = {
-        field.name: getattr(teacher, field.name, None) for field in dataclasses.fields(teacher)
-    }
     return {
         name: value
-        for name, value in given.items()
+        for name, value in field_values(teacher).items()
         if SOLVED not in (marks := _marks(teacher, name)) and not (ADDED in marks and value is None)
     }
 

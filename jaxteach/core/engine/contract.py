@@ -25,6 +25,7 @@ _RETURNS = {
     "estimate": ("theta", "cost"),
     "inspect": ("arrays",),
 }
+_AS_AT_FIRST = "{}, as from `init`"
 # How JAX says that Python needed the value of fields, and of nothing else.
 _NEEDED = re.compile(
     r"values? of the arguments? ((?:(?:\w+\.)?teacher\.[^\s,]+[\s,]*(?:and )?)+)\.$", re.M
@@ -67,17 +68,20 @@ def call(teacher: Teacher, method: str, *arguments: Any, state: Any = ...) -> An
 
 
 def _checked(place: str, name: str, value: Any, state: Any) -> Any:
-    def require(holds: bool, wanted: str, part: Any = value, path: Any = ()) -> None:
+    def require(
+        holds: bool, wanted: str, part: Any = value, path: Any = (), like: Any = ()
+    ) -> None:
         if not holds:
             raise TeacherError(
-                f"{place} returned {_shown(part)} as `{name}{keystr(path)}`, which must be {wanted}"
+                f"{place} returned {_shown(part)} as `{name}{keystr(path)}`, which must be "
+                + wanted.format(_shown(like))
             )
 
     def conformed(path: Any, new: Any, old: Any) -> Any:
         given, kept = jax.typeof(new), jax.typeof(old)
         with jax.numpy_dtype_promotion("standard"):
             fits = given.dtype == kept.dtype or jnp.result_type(new, kept.dtype) == kept.dtype
-        require(fits and given.shape == kept.shape, f"{_shown(old)}, as from `init`", new, path)
+        require(fits and given.shape == kept.shape, _AS_AT_FIRST, new, path, old)
         return new if given.dtype == kept.dtype else jnp.asarray(new, kept.dtype)
 
     if name == "info":
@@ -96,7 +100,7 @@ def _checked(place: str, name: str, value: Any, state: Any) -> Any:
         return jnp.asarray(value, jnp.int32)
     if name == "state" and state is not ...:
         structure: Any = jax.tree.structure(state)
-        require(jax.tree.structure(value) == structure, f"{_shown(state)}, as from `init`")
+        require(jax.tree.structure(value) == structure, _AS_AT_FIRST, like=state)
         return jax.tree.map_with_path(conformed, value, state)
     return value
 

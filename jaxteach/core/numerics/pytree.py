@@ -42,8 +42,8 @@ class PyTree:
 
 
 def field_values(node: Any) -> dict[str, Any]:
-    """Return a dataclass's fields by name, static ones included."""
-    return {field.name: getattr(node, field.name) for field in dataclasses.fields(node)}
+    """Return a dataclass's fields by name, static ones included; or its class's defaults."""
+    return {field.name: getattr(node, field.name, None) for field in dataclasses.fields(node)}
 
 
 def outermost(tree: Any, kind: type[T]) -> list[T]:

@@ -182,9 +182,8 @@ def _feasible(constraints: Any, size: int, key: str) -> FeasibleSet:
         return Simplex(size)
     if key == "transitions":
         raise InputError("`constraints` bound θ, so they go with `components`, not `transitions`")
-    from jaxteach.host.scenarios.constraints import (
-        make_polytope,  # SciPy's solvers are slow to import
-    )
+    # SciPy's solvers are slow to import.
+    from jaxteach.host.scenarios.constraints import make_polytope
 
     with located("constraints"):
         return make_polytope(constraints, size)

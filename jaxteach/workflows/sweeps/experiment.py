@@ -1,6 +1,6 @@
 """An experiment: teachers × problem instances × learners × starts × seeds, checked and labelled."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -95,8 +95,8 @@ class Experiment:
             with located(f"teacher {number + 1}"):
                 configured.append(tuple(configure(spec.teacher, one) for one in scenarios))
         rows: list[LabelledTeacher] = []
-        for spec, teachers in zip(specs, configured, strict=True):
-            kind, settings = kind_of(spec.teacher), _settings(spec, specs)
+        for spec, settings, teachers in zip(specs, _settings(specs), configured, strict=True):
+            kind = kind_of(spec.teacher)
             shown = [key for key in settings if spec.name is None or key in spec.swept]
             words = [spec.name or kind, *(f"{key}={_brief(settings[key])}" for key in shown)]
             label = _unique(" ".join(words), [row.label for row in rows])
@@ -142,16 +142,17 @@ def _check_scenario(scenario: Scenario, run: RunOptions) -> None:
         raise InputError(f'{cause} is beyond {run.dtype}; rescale it, or set dtype = "float64"')
 
 
-def _settings(spec: TeacherSpec, specs: Sequence[TeacherSpec]) -> dict[str, Any]:
-    """Return the options that were swept, or that tell this teacher from another of its class."""
-    own = _shown(spec.teacher)
-    peers = [_shown(peer.teacher) for peer in specs if type(peer.teacher) is type(spec.teacher)]
-    differing = [
-        key
-        for key, value in own.items()
-        if value is not None and any(peer.get(key) != value for peer in peers)
-    ]
-    return {key: own[key] for key in dict.fromkeys([*spec.swept, *differing])}
+def _settings(specs: Sequence[TeacherSpec]) -> Iterator[dict[str, Any]]:
+    """Yield each teacher's options that were swept, or that tell it from another of its class."""
+    shown = [(spec, _shown(spec.teacher)) for spec in specs]
+    for spec, own in shown:
+        peers = [theirs for peer, theirs in shown if type(peer.teacher) is type(spec.teacher)]
+        differing = [
+            key
+            for key, value in own.items()
+            if value is not None and any(peer.get(key) != value for peer in peers)
+        ]
+        yield {key: own[key] for key in dict.fromkeys([*spec.swept, *differing])}
 
 
 def _shown(teacher: Any) -> Any:

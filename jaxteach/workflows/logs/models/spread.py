@@ -113,10 +113,8 @@ def _scores(known: KnownFeatures, theta0: Floats, tangent: Floats) -> tuple[Floa
     rows = discount * np.moveaxis(np.asarray(problem.features.components)[:, state, action], 0, -1)
     sparse = isinstance(problem.features, SparseFeatures)
     landings = problem.features.successors[state, action] if sparse else np.arange(rows.shape[1])  # type: ignore[attr-defined]
-    chances, slopes = (
-        rows @ centre + (1 - discount) * (landings == problem.jump_target),
-        rows @ tangent,
-    )
+    chances = rows @ centre + (1 - discount) * (landings == problem.jump_target)
+    slopes = rows @ tangent
     slopes[np.abs(slopes) < 1e-12] = 0
     scaled = slopes / np.where(chances > 1e-12, chances, np.inf)[..., None]
     fisher = (scaled.swapaxes(1, 2) @ slopes)[known.pair]
