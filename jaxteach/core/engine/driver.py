@@ -46,7 +46,8 @@ class Driver(PyTree):
 
     Attributes:
         plans: Whether the teacher's `plan` does anything.
-        code: A hash of a user's methods as they are now, so that no older program is reused.
+        code: A built-in teacher's class, or a hash of a user's methods as they are now. So no
+            other teacher's program is reused.
         shared: What the teacher's `prepare` returned.
         key: That of all episodes.
     """

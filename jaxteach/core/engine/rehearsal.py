@@ -24,7 +24,8 @@ def rehearse(teacher: Teacher, problem: Problem, seen: dict[Any, Any] | None = N
     """Return a driver for `teacher`. Those that share `seen` are traced once for each shape."""
     require_arrays(teacher)
     if is_built_in(teacher):
-        return Driver(teacher, writes(teacher, "plan"))
+        # JAX takes dataclasses with the same fields for equal, so its caches can confuse them.
+        return Driver(teacher, writes(teacher, "plan"), type(teacher).__name__)
     seen, key = {} if seen is None else seen, signature((teacher, problem))
     if key not in seen:
         seen[key] = jax.tree.structure(_rehearsed(teacher, problem))

@@ -11,6 +11,7 @@ import xarray as xr
 
 import jaxteach
 from jaxteach import Lesson, OptimisticTeacher, ThompsonTeacher
+from jaxteach.core.engine.rehearsal import rehearse
 from jaxteach.core.teachers.classical import Rule
 from jaxteach.core.teachers.particles import draw_particles
 from jaxteach.host.catalog.teachers import TEACHERS
@@ -264,3 +265,8 @@ def test_a_users_teacher_is_given_the_prior_and_the_truth():
             return state[position], state
 
     xr.testing.assert_equal(*swept([EVERY["optimal"], Wrapper(Knowing())]))
+
+
+def test_no_two_teachers_look_alike_to_the_caches_of_jax():
+    structures = [jax.tree.structure(rehearse(teacher, PROBLEM)) for teacher in EVERY.values()]
+    assert [structures.count(structure) for structure in structures] == [1] * len(EVERY)
