@@ -43,6 +43,7 @@ from .host.exact.solve import evaluate as evaluate
 from .host.exact.solve import solve as solve
 from .host.files.problem import load_problem as load_problem
 from .host.files.results import load_results as load_results
+from .host.runtime.machine import start_jax as start_jax
 from .host.runtime.machine import use_all_cores as use_all_cores
 from .host.scenarios.environment import make_environment as make_environment
 from .host.scenarios.learner import make_learner as make_learner

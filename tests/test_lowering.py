@@ -1,13 +1,17 @@
 """What can be checked on the lowered programs, and so about a GPU without one."""
 
 import re
+from collections import Counter
+from functools import partial
 
 import jax
 import numpy as np
 import pytest
+import xarray as xr
 
 import jaxteach
 from jaxteach.core.engine import sizing
+from jaxteach.core.numerics.platform import as_on_gpu
 from jaxteach.core.teachers.classical import Rule
 from jaxteach.host.catalog.teachers import TEACHERS
 from jaxteach.host.runtime.stopwatch import Stopwatch
@@ -40,22 +44,79 @@ def assert_no_batched_lapack(jitted, *arguments):
     assert not re.search(r"@lapack.* : \(tensor<\d+x\d+x\d+x", text)
 
 
-@pytest.mark.parametrize(("problem", "teacher"), CASES, ids=[teacher.kind for _, teacher in CASES])
-def test_the_simulator_lowers_for_cuda_and_cannot_deadlock_a_cpu(problem, teacher):
-    scenario = jaxteach.make_scenario(problem, problem.feasible.base_point(), rules={"any": Rule()})
-    experiment = Experiment.of([scenario], [TeacherSpec(teacher)], RunOptions())
+def lowered(scenario, teacher, **run):
+    """Return a sweep's pool, and each of its programs with its arguments."""
+    experiment = Experiment.of([scenario], [TeacherSpec(teacher)], RunOptions(**run))
     runner = PoolRunner(jax.devices()[:1], Stopwatch())
-    on_device = DeviceScenario(ResultsBuilder(experiment), 0, runner)
+    instance = scenario.problem, scenario.learner
+    on_device = DeviceScenario(ResultsBuilder(experiment), 0, instance, runner)
     driver = on_device.bind(experiment.rows[0].teachers[0], {})
     simulator = on_device.abstract_simulator(driver)
-    shape = sizing.pool_shape(simulator, "gpu", 1, 0)
-    assert shape.lanes >= 16 * sizing.pool_shape(simulator, "cpu", 1, 0).lanes
-    assert_fit_for_cuda(_prepare, *on_device.arguments(driver))
-    advance = programs(runner.mesh, shape)[1]
-    arguments = advance_arguments(runner.mesh, shape, simulator)
-    count = assert_fit_for_cuda(advance, *arguments)
-    assert count > 0 or teacher.kind != "optimistic"
-    assert_no_batched_lapack(advance, *arguments)
+    shape = sizing.pool_shape(simulator, on_device.problem, 10**7, 1, experiment.run.trajectories)
+    arguments, (advance, plan) = (
+        advance_arguments(runner.mesh, shape, simulator),
+        programs(runner.mesh),
+    )
+    found = {"prepare": (_prepare, *on_device.arguments(driver)), "advance": (advance, *arguments)}
+    return shape, found | ({"plan": (plan, arguments[0], simulator)} if driver.plans else {})
+
+
+def at_base_point(problem):
+    return jaxteach.make_scenario(problem, problem.feasible.base_point(), rules={"any": Rule()})
+
+
+def primitives(jitted, *arguments):
+    return Counter(re.findall(r"= (\w+)\[", str(jitted.trace(*arguments).jaxpr)))
+
+
+def memory_of(jitted, *arguments):
+    used = jitted.lower(*arguments).compile().memory_analysis()
+    return used.temp_size_in_bytes + used.argument_size_in_bytes
+
+
+@pytest.mark.parametrize(("problem", "teacher"), CASES, ids=[teacher.kind for _, teacher in CASES])
+def test_a_gpus_programs_lower_for_cuda_and_seldom_wait_for_the_host(problem, teacher):
+    with as_on_gpu(True):
+        shape, found = lowered(at_base_point(problem), teacher, trajectories=True)
+        counts = {name: primitives(*program) for name, program in found.items()}
+        contractions = sum(assert_fit_for_cuda(*program) for program in found.values())
+    assert contractions > 0 or teacher.kind != "optimistic"
+    assert shape.capacity >= shape.lanes >= 4096
+    # Each test of a loop or a branch is a wait. Stepping makes one, at the end of a round.
+    assert shape.steps >= 8
+    assert counts["advance"]["while"] + counts["advance"]["cond"] == 1
+    assert not counts["advance"]["sort"] + counts["advance"]["top_k"]
+    assert counts.get("plan", Counter())["while"] <= 8
+
+
+@pytest.mark.parametrize(("problem", "teacher"), CASES, ids=[teacher.kind for _, teacher in CASES])
+def test_a_cpus_programs_cannot_deadlock(problem, teacher):
+    found = lowered(at_base_point(problem), teacher)[1]
+    assert_no_batched_lapack(*found.get("plan", found["advance"]))
+
+
+@pytest.mark.parametrize("kind", TEACHERS)
+def test_a_gpus_programs_fit_in_half_its_memory(kind, monkeypatch):
+    # At full width, certainty-equivalent planning on this problem would take over 100 GB.
+    problem, memory = random_problem(0, 3, states=400, actions=20), 8 * 2**30
+    monkeypatch.setattr(sizing, "device_memory", lambda: memory)
+    few = {"num_particles": 16} if issubclass(TEACHERS[kind], jaxteach.BayesianTeacher) else {}
+    with as_on_gpu(True):
+        shape, found = lowered(at_base_point(problem), TEACHERS[kind](**few), trajectories=True)
+        del found["prepare"]
+        assert max(memory_of(*program) for program in found.values()) <= memory / 2
+    assert shape.lanes >= 1024
+
+
+@pytest.mark.filterwarnings("ignore:.*missed B")
+@pytest.mark.parametrize("kind", TEACHERS)
+def test_a_gpus_programs_give_a_cpus_episodes(kind):
+    scenario = at_base_point(random_problem(0, 3, states=30, actions=18))
+    teacher = TEACHERS[kind](**({"radius_scale": 0.003} if kind == "optimistic" else {}))
+    run = partial(jaxteach.sweep, scenario, teacher, seeds=2, dtype="float64", trajectories=True)
+    with as_on_gpu(True):
+        wide = run()
+    xr.testing.assert_allclose(wide, run(), rtol=1e-7)
 
 
 def test_the_apprentice_lowers_likewise():

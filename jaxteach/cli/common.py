@@ -5,14 +5,11 @@ Commands import the host libraries when they run, so that each pays only for its
 
 import json
 import math
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Annotated, Any
 
-import jax
 import typer
 from rich import box
 from rich.console import Console
@@ -20,7 +17,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
 from jaxteach.errors import InputError
-from jaxteach.host.runtime.machine import use_all_cores
+from jaxteach.host.runtime import machine
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Devices = Annotated[
@@ -31,19 +28,10 @@ Theta = Annotated[
 ]
 
 
-def start_jax(devices: int | None = None, *, cache: bool = True) -> None:
-    """Use every core, and keep compiled programs in the user's cache folder."""
-    with suppress(RuntimeError):  # JAX is running already, as under a test
-        use_all_cores(devices)
-    if not cache or jax.config.values["jax_compilation_cache_dir"] is not None:
-        return
-    home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache"
-    with suppress(OSError, RuntimeError):  # with no folder to write in, programs just compile again
-        folder = Path(home, "jaxteach").expanduser()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            jax.config.update("jax_compilation_cache_dir", str(folder))
-            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+def start_jax(devices: int | None = None) -> None:
+    """As `jaxteach.start_jax`, but leave the devices alone if JAX is running already."""
+    with suppress(RuntimeError):
+        machine.start_jax(devices)
 
 
 def numbers(option: str, text: str | None) -> list[float] | None:

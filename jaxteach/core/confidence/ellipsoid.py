@@ -5,11 +5,13 @@ from jax import Array
 
 from jaxteach.bounds import confidence_radius
 from jaxteach.core.confidence.protocol import ConfidenceSet, Values
-from jaxteach.core.confidence.regions import Inner, Region, contains_vertices, intersect
+from jaxteach.core.confidence.regions import Inner, Region, intersect, within
 from jaxteach.core.confidence.ridge import Ridge
-from jaxteach.core.numerics.arrays import contract
+from jaxteach.core.confidence.unrolled import MOST_COMPONENTS, UnrolledRidge
 from jaxteach.core.numerics.pytree import static
 from jaxteach.core.problem.problem import Problem, Transition
+
+Statistics = Ridge | UnrolledRidge
 
 
 class RidgeEllipsoid(ConfidenceSet):
@@ -22,31 +24,32 @@ class RidgeEllipsoid(ConfidenceSet):
     radius_scale: Array | float = 1.0
     inner: Inner = static(default="exact")
 
-    def init(self, problem: Problem, theta0: Array, delta0: Array) -> Ridge:
-        return Ridge.start(theta0, self.lam)
+    def init(self, problem: Problem, theta0: Array, delta0: Array) -> Statistics:
+        return (UnrolledRidge if len(theta0) <= MOST_COMPONENTS else Ridge).start(theta0, self.lam)
 
     def update(
-        self, problem: Problem, statistics: Ridge, transition: Transition, values: Values
-    ) -> Ridge:
-        weights, successors = problem.features.row(transition.state, transition.action)
+        self, problem: Problem, statistics: Statistics, transition: Transition, values: Values
+    ) -> Statistics:
         # A jump to the goal looks like an arrival, so the mean outcome is γ⟨φ_V, θ⟩.
-        feature = problem.discount * contract(weights, values(successors))
+        feature = problem.discount * values.expected(problem, transition)
         outcome = jnp.where(transition.done, 0, values(transition.next_state))
         return statistics.update(problem.feasible, feature, outcome)
 
-    def region(self, problem: Problem, statistics: Ridge, steps: Array) -> Region:
-        return intersect(problem.feasible, statistics, self._radius(problem, steps), self.inner)
+    def region(self, problem: Problem, statistics: Statistics, steps: Array) -> Region:
+        return intersect(
+            problem.feasible, statistics.stacked(), self._radius(problem, steps), self.inner
+        )
 
-    def information(self, statistics: Ridge) -> Array:
+    def information(self, statistics: Statistics) -> Array:
         return statistics.log_determinant()
 
-    def covers_feasible(self, problem: Problem, statistics: Ridge, steps: Array) -> Array:
-        return contains_vertices(problem.feasible, statistics, self._radius(problem, steps)).all()
+    def covers_feasible(self, problem: Problem, statistics: Statistics, steps: Array) -> Array:
+        return within(statistics.farthest_vertex(problem.feasible), self._radius(problem, steps))
 
-    def inspect(self, problem: Problem, statistics: Ridge, steps: Array) -> dict[str, Array]:
+    def inspect(self, problem: Problem, statistics: Statistics, steps: Array) -> dict[str, Array]:
         return {
-            "estimate": statistics.estimate(problem.feasible),
-            "precision": statistics.precision(problem.feasible),
+            "estimate": statistics.stacked().estimate(problem.feasible),
+            "precision": statistics.stacked().precision(problem.feasible),
             "radius": self._radius(problem, steps),
         }
 

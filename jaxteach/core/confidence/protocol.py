@@ -7,10 +7,24 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxteach.core.confidence.regions import Region
+from jaxteach.core.numerics.arrays import contract
 from jaxteach.core.numerics.pytree import PyTree
 from jaxteach.core.problem.problem import Problem, Transition
 
-Values = Callable[[Any], Array]
+
+class Values:
+    """The V that chose an instruction. `values(states)` reads it."""
+
+    def __init__(self, read: Callable[[Any], Array]) -> None:
+        self._read = read
+
+    def __call__(self, states: Any) -> Array:
+        return self._read(states)
+
+    def expected(self, problem: Problem, transition: Transition) -> Array:
+        """Return φ_V, `[d]`, at the transition's state and instruction."""
+        weights, successors = problem.features.row(transition.state, transition.action)
+        return contract(weights, self(successors))
 
 
 class ConfidenceSet(PyTree):
@@ -37,7 +51,11 @@ class ConfidenceSet(PyTree):
     def update(
         self, problem: Problem, statistics: Any, transition: Transition, values: Values
     ) -> Any:
-        """Add a transition. `values(states)` reads the V that chose its instruction."""
+        """Add a transition.
+
+        `values(states)` reads the V that chose its instruction, and
+        `values.expected(problem, transition)` gives that pair's φ_V, `[d]`.
+        """
         raise NotImplementedError
 
     def region(self, problem: Problem, statistics: Any, steps: Array) -> Region:

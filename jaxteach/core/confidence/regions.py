@@ -2,20 +2,22 @@
 
 from typing import Literal
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxteach.core.confidence.ridge import Ridge
 from jaxteach.core.numerics.arrays import contract, rounding, spread, weighted_sum
 from jaxteach.core.numerics.loops import when
+from jaxteach.core.numerics.platform import on_gpu
 from jaxteach.core.numerics.pytree import PyTree
 from jaxteach.core.problem.feasible.interface import FeasibleSet
 from jaxteach.core.problem.feasible.path import Face, descend, nearest_face
 
 Inner = Literal["exact", "projection"]
 
-# Objectives walk in blocks, whose tableaux stay in cache and which stop as soon as they are done.
-_BLOCK = 256
+# On a CPU objectives walk in blocks, whose tableaux stay in cache and which end early.
+BLOCK = 128
 
 
 class Region(PyTree):
@@ -63,38 +65,58 @@ class Intersection(Region):
     budget: Array  # r² less the squared distance of `nearest`
     found: Array  # whether the search for `nearest` ended within its cap
     center: Array  # [m]: the slack at the centre of C's slice through B's plane
-    semiaxes: Array  # [m, dimension]: how slack changes along that slice's axes
+    room: Array  # that slice's squared radius
+    axes: Array  # [m, dimension]: how slack changes along its axes, for a radius of 1
 
     def minimum(self, objectives: Array) -> Array:
         flat = objectives.reshape(len(objectives), -1)
-        lowest = self.feasible.minimum(flat)
-        excess = when(~self.whole, lambda: self._excess(flat), jnp.zeros_like(lowest))
-        return (lowest + excess).reshape(objectives.shape[1:])
+        lowest = when(~self.whole, lambda: self._in_blocks(flat), self.feasible.minimum(flat))
+        return lowest.reshape(objectives.shape[1:])
 
-    def _excess(self, objectives: Array) -> Array:
-        size, count = objectives.shape
-        if count <= _BLOCK:
-            return self._excess_of_block(objectives)
-        blocks = jnp.pad(objectives, ((0, 0), (0, -count % _BLOCK))).reshape(size, -1, _BLOCK)
-        excess: Array = lax.map(self._excess_of_block, blocks.swapaxes(0, 1))
-        return excess.reshape(-1)[:count]
-
-    def _excess_of_block(self, objectives: Array) -> Array:
+    def walk(self, objectives: Array) -> tuple[Array, Array]:
+        """Return the `minimum` of `objectives`, `[d, n]`, and a θ that attains it, `[d, n]`."""
         prices = self.feasible.prices(objectives)
         corners = self.feasible.slack(jnp.asarray(self.feasible.vertices(), prices.dtype))
-        at_corner = jnp.any(self.inside[:, None] & (contract(corners, prices) <= 0), axis=0)
+        optimal = self.inside[:, None] & (contract(corners, prices) <= 0)
+        at_corner = jnp.any(optimal, axis=0) | self.whole
         needed = ~at_corner & self.found
-        walked, ended = descend(self.face, self.budget, prices, needed, self.feasible)
-        # Past the cap on pivots, the ellipsoid's own minimum is still optimistic.
-        reach = jnp.linalg.norm(contract(self.semiaxes, prices, (0, 0)), axis=0)
-        bound = jnp.maximum(weighted_sum(self.center, prices) - reach, 0)
-        return jnp.where(at_corner, 0, jnp.where(ended & self.found, walked, bound))
+        slack, ended = descend(self.face, self.budget, prices, needed, self.feasible)
+        # Past the cap on pivots, the bound is still optimistic.
+        excess = jnp.where(ended & self.found, jnp.sum(prices * slack, axis=0), self._least(prices))
+        slack = jnp.where(at_corner[None], corners[jnp.argmax(optimal, axis=0)].T, slack)
+        lowest = self.feasible.minimum(objectives) + jnp.where(at_corner, 0, excess)
+        return lowest, jax.vmap(self.feasible.point, 1, 1)(slack)
+
+    def lower_bound(self, objectives: Array) -> Array:
+        """Return a bound on the `minimum` of `objectives`, `[d, n]`, that takes no walk."""
+        return self.feasible.minimum(objectives) + self._least(self.feasible.prices(objectives))
+
+    def _least(self, prices: Array) -> Array:
+        """Bound ⟨prices, slack⟩ by B alone, by C alone, and by the ball about `nearest`.
+
+        That ball holds C ∩ B, since every point of B makes an obtuse angle with θ̂ at `nearest`.
+        """
+        along = contract(self.axes, prices, (0, 0))
+        reach = jnp.sqrt(weighted_sum(along, along))
+        in_set = weighted_sum(self.center, prices) - jnp.sqrt(self.room) * reach
+        in_ball = weighted_sum(self.face.slack, prices) - jnp.sqrt(self.budget) * reach
+        # Where the set misses B, `nearest` stands in for it, and the ball is that point.
+        least = jnp.where(self.empty, in_ball, jnp.maximum(in_set, in_ball))
+        return jnp.maximum(jnp.where(self.found, least, in_set), 0)
+
+    def _in_blocks(self, objectives: Array) -> Array:
+        size, count = objectives.shape
+        if count <= BLOCK or on_gpu():
+            return self.walk(objectives)[0]
+        blocks = jnp.pad(objectives, ((0, 0), (0, -count % BLOCK))).reshape(size, -1, BLOCK)
+        lowest: Array = lax.map(lambda block: self.walk(block)[0], blocks.swapaxes(0, 1))
+        return lowest.reshape(-1)[:count]
 
 
 class Widened(Region):
-    """All of B where `widened` holds, and else `region`."""
+    """All of B where `widened` holds, and else `region`, which is None if that is nowhere."""
 
-    region: Region
+    region: Region | None
     feasible: FeasibleSet
     widened: Array
 
@@ -106,7 +128,9 @@ class Widened(Region):
 
     def minimum(self, objectives: Array) -> Array:
         least = self.feasible.minimum(objectives)
-        return when(~self.widened, lambda: self.region.minimum(objectives), least)
+        if (region := self.region) is None:
+            return least
+        return when(~self.widened, lambda: region.minimum(objectives), least)
 
 
 class Projected(Region):
@@ -138,7 +162,12 @@ def intersect(feasible: FeasibleSet, ridge: Ridge, radius: Array, inner: Inner =
 def contains_vertices(feasible: FeasibleSet, ridge: Ridge, radius: Array) -> Array:
     """Return which vertices of B lie within `radius` of θ̂."""
     vertices = jnp.asarray(feasible.vertices(), radius.dtype)
-    return ridge.squared_distance(feasible, vertices) <= radius**2 + rounding(radius**2)
+    return within(ridge.squared_distance(feasible, vertices), radius)
+
+
+def within(squared_distance: Array, radius: Array) -> Array:
+    """Return whether a point lies within `radius`, up to rounding."""
+    return squared_distance <= radius**2 + rounding(radius**2)
 
 
 def _segment(feasible: FeasibleSet, ridge: Ridge, radius: Array) -> Region:
@@ -174,7 +203,6 @@ def _intersection(feasible: FeasibleSet, ridge: Ridge, radius: Array) -> Region:
     budget = jnp.where(face.active.any(), radius**2 - distance, room)
     inside = contains_vertices(feasible, ridge, radius)
     empty = jnp.where(found, budget < 0, room < 0) & ~inside.any()
-    semiaxes = jnp.sqrt(jnp.maximum(room, 0)) * normals
     return Intersection(
         nearest=nearest,
         empty=empty,
@@ -185,5 +213,6 @@ def _intersection(feasible: FeasibleSet, ridge: Ridge, radius: Array) -> Region:
         budget=jnp.maximum(budget, 0),
         found=found,
         center=center,
-        semiaxes=semiaxes,
+        room=jnp.maximum(room, 0),
+        axes=normals,
     )

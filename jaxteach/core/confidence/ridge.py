@@ -4,6 +4,7 @@ Raw sums lose Σ's small eigenvalues, because every φ_V points almost along the
 So the statistics are kept about θ0, in B's basis, and as a triangular square root of Σ.
 """
 
+from collections.abc import Callable
 from typing import Self
 
 import jax.numpy as jnp
@@ -54,19 +55,16 @@ class Ridge(PyTree):
 
         def rotate(sample: Array, indexed: tuple[Array, Array]) -> tuple[Array, Array]:
             index, row = indexed
-            length = jnp.sqrt(row[index] ** 2 + sample[index] ** 2)
-            cosine, sine = row[index] / length, sample[index] / length
-            # A Givens rotation, written as an increment: on long streams the cosine rounds to 1.
-            rotated = row + sine * (sample - sine / (1 + cosine) * row)
+            rotated, left = rotation(row[index], sample[index])(row, sample)
             later = jnp.arange(len(row), dtype=index.dtype) > index
-            return jnp.where(later, cosine * sample - sine * row, 0), rotated
+            return jnp.where(later, left, 0), rotated
 
         size = len(feature)
         mean = jnp.mean(feature)
         surprise = outcome - mean * jnp.sum(self.origin) - jnp.sum((feature - mean) * self.origin)
         sample = jnp.append(feasible.coordinates(feature), surprise)
         rows = jnp.column_stack([self.factor, self.target])
-        _, rows = loops.scan(rotate, sample, (jnp.arange(size), rows), unroll=size <= 4)
+        _, rows = loops.scan(rotate, sample, (jnp.arange(size), rows))
         return self.replace(factor=rows[:, :size], target=rows[:, size])
 
     def log_determinant(self) -> Array:
@@ -80,6 +78,15 @@ class Ridge(PyTree):
         # Products this small are faster fused than as a batch of matrix multiplications.
         images = jnp.sum(self.factor[None, :, : feasible.dimension] * offsets[:, None], axis=-1)
         return jnp.sum((images - self.target[None]) ** 2, axis=-1)
+
+    def farthest_vertex(self, feasible: FeasibleSet) -> Array:
+        """Return the greatest `squared_distance` over B."""
+        vertices = jnp.asarray(feasible.vertices(), self.origin.dtype)
+        return jnp.max(self.squared_distance(feasible, vertices))
+
+    def stacked(self) -> Self:
+        """Return these statistics, as `UnrolledRidge.stacked` does."""
+        return self
 
     def axes(self, feasible: FeasibleSet, count: int) -> tuple[Array, Array]:
         """Slice the ellipsoid along B's first `count` basis vectors, through the origin.
@@ -99,3 +106,12 @@ class Ridge(PyTree):
         """Return Σ, `[d, d]`."""
         root = contract(self.factor, jnp.asarray(feasible.basis(), self.factor.dtype), (1, 1))
         return contract(root, root, (0, 0))
+
+
+def rotation(diagonal: Array, below: Array) -> Callable[[Array, Array], tuple[Array, Array]]:
+    """Return the Givens rotation, of a row and a sample, that takes `below` to 0."""
+    length = jnp.sqrt(diagonal**2 + below**2)
+    cosine, sine = diagonal / length, below / length
+    # Written as an increment: on long streams the cosine rounds to 1.
+    half = sine / (1 + cosine)
+    return lambda row, sample: (row + sine * (sample - half * row), cosine * sample - sine * row)

@@ -9,22 +9,20 @@ from jax import Array
 
 from jaxteach.core.engine.contract import call
 from jaxteach.core.engine.outcome import ENDED, Outcome
-from jaxteach.core.engine.streams import EpisodeId, Stream, episode_key, step_key
+from jaxteach.core.engine.streams import Stream, step_key
 from jaxteach.core.numerics.pytree import PyTree, select, static
 from jaxteach.core.problem.problem import Problem, Transition
 from jaxteach.core.teachers.protocol import NO_PLAN, PlanInfo, Teacher
 
 
 class Episode(PyTree):
-    """An episode in progress."""
+    """The teacher's side of an episode in progress. `position` is the last observation."""
 
     key: Array
-    learner: Array
-    position: Array
+    position: Any
     teacher_state: Any
     plan_due: Array
     outcome: Outcome
-    lost: Array  # [2]: what rounding has dropped from the cost and the adjusted cost
 
     @property
     def running(self) -> Array:
@@ -63,15 +61,16 @@ class Driver(PyTree):
         shared = call(self.teacher, "prepare", for_teacher, problem)
         return self.replace(shared=shared, key=key), call(self.teacher, "ready", shared)
 
-    def begin(self, episode_id: EpisodeId, optimum: Array, previous: Episode | None) -> Episode:
-        """Start an episode whose V* is `optimum`, after any `previous` one with this learner."""
-        key, index = episode_key(self.key, episode_id), episode_id.learner
+    def begin(
+        self, key: Array, learner: Array, position: Any, optimum: Array, previous: Episode | None
+    ) -> Episode:
+        """Start the episode with this `key` and V*, after any `previous` one with this learner."""
         last = None if previous is None else previous.teacher_state
         arguments = step_key(key, Stream.INIT, jnp.int32(0)), self.shared, last
-        teacher = self.teacher.with_learner_index(index)
+        teacher = self.teacher.with_learner_index(learner)
         state = call(teacher, "init", *arguments, state=... if previous is None else last)
-        totals = Outcome.start(adjusted_cost=optimum), jnp.zeros(2, optimum.dtype)
-        return Episode(key, index, episode_id.start, state, jnp.bool_(self.plans), *totals)
+        outcome = Outcome.start(adjusted_cost=optimum)
+        return Episode(key, position, state, jnp.bool_(self.plans), outcome)
 
     def recall(self, episode: Episode) -> Episode:
         """Take the plan that is due from those that the teacher shares, if it is there."""

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxteach.core.engine.world import Population
+from jaxteach.core.learners.table import Place, TableLearner
 from jaxteach.core.numerics.pytree import PyTree, select
 
 
@@ -38,33 +38,36 @@ class Environment(PyTree):
         (8, 2)
     """
 
-    population: Population
+    population: TableLearner
     starts: Array
     max_steps: Array
 
     def reset(self, key: Array) -> EnvironmentState:
         """Draw a learner and a start, each uniformly."""
-        world, starts = jax.tree.map(jnp.asarray, (self.population, self.starts))
-        counts = jnp.array([len(world.theta), len(starts)], jnp.int32)
+        learners, starts = jax.tree.map(jnp.asarray, (self.population, self.starts))
+        counts = jnp.array([len(learners.theta), len(starts)], jnp.int32)
         learner, start = jax.random.randint(key, (2,), 0, counts, jnp.int32)
-        position, free = starts[start], jnp.zeros((), world.cost.dtype)
-        flags = jnp.bool_(True), world.goal[position], jnp.bool_(False)
+        position, free = starts[start], jnp.zeros((), learners.cost.dtype)
+        flags = jnp.bool_(True), learners.goal[position], jnp.bool_(False)
         return EnvironmentState(
-            position, world.allowed[position], free, *flags, jnp.int32(0), learner
+            position, learners.allowed[position], free, *flags, jnp.int32(0), learner
         )
 
     def step(self, key: Array, state: EnvironmentState, action: ArrayLike) -> EnvironmentState:
         """Give an instruction. Once the episode has ended, the state stays and costs nothing."""
-        world, action = jax.tree.map(jnp.asarray, self.population), jnp.asarray(action, jnp.int32)
-        legal = (action >= 0) & (action < len(state.allowed)) & state.allowed[action]
+        learners, action = (
+            jax.tree.map(jnp.asarray, self.population),
+            jnp.asarray(action, jnp.int32),
+        )
         # The sampler reads a key's own bits, which are random only in one that has been hashed.
         key = jax.random.wrap_key_data(jax.random.bits(key, (2,), jnp.uint32), impl="threefry2x32")
-        move = world.move(key, state.learner, state.position, action)
-        position, done = jnp.where(legal, move.next_state, state.position), legal & move.done
+        _, move = learners.step(key, Place(state.learner, state.position), action)
+        legal = jnp.asarray(move.legal)
+        position, done = jnp.where(legal, move.observation, state.position), legal & move.done
         moved = EnvironmentState(
             position=position,
-            allowed=world.allowed[jnp.minimum(position, len(world.goal) - 1)],
-            cost=jnp.where(legal, world.cost[state.position, action], jnp.max(world.cost)),
+            allowed=learners.allowed[jnp.minimum(position, len(learners.goal) - 1)],
+            cost=jnp.where(legal, move.cost, jnp.max(learners.cost)),
             legal=legal,
             terminated=done,
             truncated=~done & (state.steps + 1 >= self.max_steps),

@@ -1,24 +1,27 @@
 """A pool of lanes that works through a queue of episodes.
 
-Stepping is cheap, so all lanes step together. Planning is costly and due in only some of them, so
-those are gathered into a narrow, full batch; a `cond` under `vmap` would plan for every lane at
-every step. Episode lengths are geometric, so ended lanes are refilled the same way.
-Nothing in the schedule affects an episode's result.
+A round seats new episodes in the vacant lanes, steps all lanes a fixed number of times, and writes
+the outcomes. Planning is costly and due in only some lanes, so those wait, and are then gathered
+into narrow, full batches; a `cond` under `vmap` would plan for every lane at every step.
+Nothing in the schedule affects an episode's draws.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxteach.core.engine.driver import Episode
 from jaxteach.core.engine.outcome import Outcome, Status, Trajectory
-from jaxteach.core.engine.simulator import Simulator
+from jaxteach.core.engine.simulator import Draws, Lane, Simulator
 from jaxteach.core.engine.streams import EpisodeId
 from jaxteach.core.numerics import loops
+from jaxteach.core.numerics.arrays import compacted, gather
 from jaxteach.core.numerics.pytree import PyTree, T, select, static
+
+# Plans are made when the lanes that wait for one outnumber those that can step by this factor.
+_PATIENCE = 3
 
 
 class PoolShape(NamedTuple):
@@ -26,18 +29,22 @@ class PoolShape(NamedTuple):
 
     Attributes:
         lanes: The episodes that step together.
+        steps: The steps in a round.
+        seats: The episodes that begin together.
         batch: The episodes that plan together.
         capacity: The longest queue.
         repeats: The length of a run: this many episodes in a row go to one lane, and the teacher's
             state passes from each to the next.
-        recorded_steps: The length of the trajectories kept, or 0 for none.
+        logged_rounds: The rounds whose steps can be recorded at a time, or 0 for none.
     """
 
     lanes: int
+    steps: int
+    seats: int
     batch: int
     capacity: int
     repeats: int = 1
-    recorded_steps: int = 0
+    logged_rounds: int = 0
 
 
 class Queue(PyTree):
@@ -47,147 +54,188 @@ class Queue(PyTree):
     length: Array
 
 
+class Logged(PyTree):
+    """A `record` of step number `step`, from 1, of the episode at `slot`. Step 0 is no step."""
+
+    slot: Array
+    step: Array
+    record: Trajectory
+
+
 class Pool(PyTree):
-    """Work in progress on one queue.
+    """Work in progress on one queue. A pool of zeros has taken no episode.
 
     Attributes:
-        lanes: `[lanes]` episodes.
-        slots: Each lane's place in the queue, or `capacity` when it has none.
-        taken: How many episodes have been handed out.
+        lanes: `[lanes]`.
+        slots: Each lane's place in the queue, which is past its end once nothing is left to take.
+        taken: How many places have been handed out.
+        rounds: How many the last `advance` ran.
         outcomes: `[capacity]`; an entry's status is 0 until its episode ends.
-        trajectories: `[capacity, recorded_steps]`, or None.
+        log: `[logged_rounds, steps, lanes]`, which each `advance` fills from its start; or None.
     """
 
     shape: PoolShape = static()
-    lanes: Episode
+    lanes: Lane
     slots: Array
     taken: Array
+    rounds: Array
     outcomes: Outcome
-    trajectories: Trajectory | None
+    log: Logged | None
 
-    @classmethod
-    def idle(cls, simulator: Simulator, shape: PoolShape) -> Self:
-        """Return a pool that has taken no episode."""
-        zero = jnp.int32(0)
-        episode = simulator.begin(EpisodeId(zero, zero, zero, zero))
-        episode = episode.replace(outcome=episode.outcome.flag(Status.REACHED, True))
-        trajectories = None
-        if shape.recorded_steps:
-            size = shape.capacity, shape.recorded_steps
-            blank = jax.tree.map(_blank, jax.eval_shape(simulator.step, episode)[1])
-            trajectories = _repeat(blank, size)
-        return cls(
-            shape=shape,
-            lanes=_repeat(episode, (shape.lanes,)),
-            slots=jnp.full(shape.lanes, shape.capacity, jnp.int32),
-            taken=zero,
-            outcomes=_repeat(jax.tree.map(jnp.zeros_like, episode.outcome), (shape.capacity,)),
-            trajectories=trajectories,
-        )
+    @staticmethod
+    def abstract(simulator: Simulator, shape: PoolShape) -> "Pool":
+        """Return the shapes and dtypes of a pool."""
+        lane, number = abstract_lane(simulator), jax.ShapeDtypeStruct((), jnp.int32)
+        scalar: Any = number
+        log = None
+        if shape.logged_rounds:
+            entry = Logged(scalar, scalar, abstract_record(simulator))
+            log = repeated(entry, shape.logged_rounds, shape.steps, shape.lanes)
+        outcomes = repeated(lane.episode.outcome, shape.capacity)
+        lanes, slots = repeated((lane, scalar), shape.lanes)
+        return Pool(shape, lanes, slots, scalar, scalar, outcomes, log)
 
     def busy(self, queue: Queue) -> Array:
         """Return whether any episode of `queue` has yet to end."""
-        return jnp.any(self.slots < self.shape.capacity) | (self.taken < queue.length)
+        return (self.taken < queue.length) | jnp.any(self._running(queue) | self._again(queue))
 
-    def advance(self, simulator: Simulator, queue: Queue, rounds: Array) -> "Pool":
-        """Run until the queue is done, or for `rounds` steps of the lanes."""
+    def stalled(self, queue: Queue) -> Array:
+        """Return whether it is time to `plan`."""
+        waiting = jnp.sum(self.lanes.waiting, dtype=jnp.int32)
+        moving = self._running(queue) | self._again(queue) | (self.taken < queue.length)
+        return waiting > _PATIENCE * (jnp.sum(moving, dtype=jnp.int32) - waiting)
 
-        def one_round(carry: tuple[Pool, Array]) -> tuple[Pool, Array]:
-            pool = _refill(simulator, queue, carry[0])
-            if simulator.driver.plans:
-                pool = _plan(
-                    simulator, pool.replace(lanes=jax.vmap(simulator.driver.recall)(pool.lanes))
-                )
-            return _step(simulator, queue, pool), carry[1] + 1
+    def advance(self, simulator: Simulator, queue: Queue, rounds: Array, *, plans: bool) -> "Pool":
+        """Run until the queue is done, or for `rounds`. Unless it `plans`, a stall ends it."""
 
-        first: tuple[Pool, Array] = self, jnp.int32(0)
-        return loops.while_loop(lambda c: c[0].busy(queue) & (c[1] < rounds), one_round, first)[0]
+        def unfinished(pool: Pool) -> Array:
+            going = pool.busy(queue) & (pool.rounds < rounds)
+            return going & ~pool.stalled(queue) if simulator.driver.plans and not plans else going
 
+        def one_round(pool: Pool) -> Pool:
+            if simulator.driver.plans and plans:
+                pool = pool.plan(simulator, pool.stalled(queue))
+            pool = pool._seat(simulator, queue)._step(simulator)
+            ended = jnp.where(pool.lanes.episode.running, self.shape.capacity, pool.slots)
+            outcomes = _put(pool.outcomes, ended, pool.lanes.episode.outcome)
+            return pool.replace(outcomes=outcomes, rounds=pool.rounds + 1)
 
-def _refill(simulator: Simulator, queue: Queue, pool: Pool) -> Pool:
-    def vacant(pool: Pool) -> Array:
-        # A lane keeps its slot until its outcome is written, even if it starts at the goal.
-        return (pool.slots == pool.shape.capacity) & (pool.taken < queue.length)
+        return loops.while_loop(unfinished, one_round, self.replace(rounds=jnp.int32(0)))
 
-    def seat(pool: Pool, lanes: Array, real: Array) -> Pool:
-        slots = pool.taken + pool.shape.repeats * jnp.arange(len(lanes), dtype=jnp.int32)
-        real &= slots < queue.length
-        episodes = jax.vmap(simulator.begin)(_take(queue.episode_ids, jnp.where(real, slots, 0)))
-        lanes = jnp.where(real, lanes, pool.shape.lanes)
-        return pool.replace(
-            lanes=_put(pool.lanes, lanes, episodes),
-            slots=_put(pool.slots, lanes, slots),
-            taken=pool.taken + pool.shape.repeats * jnp.sum(real, dtype=jnp.int32),
+    def plan(self, simulator: Simulator, wanted: Array | bool = True) -> "Pool":
+        """Make the plans that lanes are waiting for, if `wanted`."""
+        waiting = self.lanes.waiting & wanted
+        lanes = _in_batches(
+            lambda lane, _: simulator.plan(lane), self.lanes, (), waiting, self.shape.batch
         )
+        return self.replace(lanes=lanes)
 
-    return _in_batches(pool, max(pool.shape.lanes // 16, 1), vacant, seat)
+    def _running(self, queue: Queue) -> Array:
+        return self.lanes.episode.running & (self.taken > 0)
 
+    def _again(self, queue: Queue) -> Array:
+        """Return the lanes whose episode has ended, and whose run has not."""
+        more = ((self.slots + 1) % self.shape.repeats > 0) & (self.slots < queue.length)
+        return more & ~self.lanes.episode.running
 
-def _plan(simulator: Simulator, pool: Pool) -> Pool:
-    def changes(episode: Episode) -> Episode:
-        planned: Episode = jax.tree.map(
-            lambda old, new: None if new is old else new, episode, simulator.driver.plan(episode)
+    def _seat(self, simulator: Simulator, queue: Queue) -> "Pool":
+        def begin(previous: Lane | None, slot: Array) -> Lane:
+            lane = simulator.begin(
+                jax.tree.map(lambda ids: gather(ids, slot), queue.episode_ids), previous
+            )
+            # A lane with nothing left to take holds an ended episode, so that it is always valid.
+            outcome = lane.episode.outcome.flag(Status.REACHED, slot >= queue.length)
+            return lane.replace(episode=lane.episode.replace(outcome=outcome))
+
+        def seated(lanes: Lane, marked: Array, function: Callable[[Lane, Array], Lane]) -> Lane:
+            if self.shape.seats < self.shape.lanes:
+                return _in_batches(function, lanes, slots, marked, self.shape.seats)
+            return jax.vmap(lambda lane, slot, new: select(new, function(lane, slot), lane))(
+                lanes, slots, marked
+            )
+
+        repeats, again, lanes = self.shape.repeats, self._again(queue), self.lanes
+        vacant = ~self._running(queue) & ~again & (self.slots < queue.length)
+        taken = self.taken + repeats * jnp.cumsum(vacant, dtype=jnp.int32)
+        slots = jnp.where(vacant, taken - repeats, jnp.where(again, self.slots + 1, self.slots))
+        lanes = seated(lanes, vacant, lambda _, slot: begin(None, slot))
+        if repeats > 1:
+            lanes = seated(lanes, again, begin)
+        return self.replace(lanes=lanes, slots=slots, taken=taken[-1])
+
+    def _step(self, simulator: Simulator) -> "Pool":
+        def step(lanes: Lane, draws: Draws) -> tuple[Lane, Logged | None]:
+            moved, record = jax.vmap(simulator.step)(lanes, draws)
+            before, after = lanes.episode.outcome.steps, moved.episode.outcome.steps
+            logged = Logged(self.slots, jnp.where(after > before, after, 0), record)
+            return moved, self.log and logged
+
+        # A lane that stops stays stopped for the round, so its keys are known beforehand.
+        ahead = jnp.arange(self.shape.steps, dtype=jnp.int32)
+        draws = jax.vmap(lambda count: jax.vmap(Lane.draws, (0, None))(self.lanes, count))(ahead)
+        lanes, logged = loops.scan(step, self.lanes, draws)
+        log = jax.tree.map(
+            lambda log, new: lax.dynamic_update_index_in_dim(log, new, self.rounds, 0),
+            self.log,
+            logged,
         )
-        return planned
+        return self.replace(lanes=lanes, log=log)
 
-    def plan(pool: Pool, lanes: Array, real: Array) -> Pool:
-        # Spare places repeat a real lane, so they need no more iterations than it does.
-        planned = jax.vmap(changes)(_take(pool.lanes, jnp.where(real, lanes, lanes[0])))
-        return pool.replace(
-            lanes=_put(pool.lanes, jnp.where(real, lanes, pool.shape.lanes), planned)
-        )
 
-    return _in_batches(
-        pool, pool.shape.batch, lambda pool: pool.lanes.running & pool.lanes.plan_due, plan
-    )
+def abstract_lane(simulator: Simulator) -> Lane:
+    """Return the shapes and dtypes of one lane."""
+    number: Any = jax.ShapeDtypeStruct((), jnp.int32)
+    lane: Lane = _begin.eval_shape(simulator, EpisodeId(*[number] * 4))
+    return lane
+
+
+def abstract_record(simulator: Simulator) -> Trajectory:
+    """Return the shapes and dtypes of one step of a trajectory."""
+    record: Trajectory = _step.eval_shape(simulator, abstract_lane(simulator))[1]
+    return record
+
+
+def repeated(shapes: T, *size: int) -> T:
+    """Add leading axes to shapes."""
+    more: T = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(size + leaf.shape, leaf.dtype), shapes)
+    return more
+
+
+_begin = jax.jit(Simulator.begin)
+_step = jax.jit(lambda simulator, lane: simulator.step(lane, lane.draws(jnp.int32(0))))
 
 
 def _in_batches(
-    pool: Pool,
-    width: int,
-    waiting: Callable[[Pool], Array],
-    serve: Callable[[Pool, Array, Array], Pool],
-) -> Pool:
-    """Serve the `waiting` lanes, while they fill a batch or outnumber the lanes that can step."""
+    function: Callable[[Lane, Any], Lane], lanes: Lane, extra: Any, marked: Array, width: int
+) -> Lane:
+    """Replace the `marked` lanes by `function(lane, extra)`, `width` at a time."""
 
-    def worthwhile(pool: Pool) -> Array:
-        count = jnp.sum(waiting(pool))
-        others = jnp.sum(pool.lanes.running & ~waiting(pool))
-        return (count >= width) | (count > others)
-
-    def next_batch(pool: Pool) -> Pool:
-        marks, lanes = lax.top_k(waiting(pool).astype(jnp.float32), width)
-        return serve(pool, lanes, marks > 0)
-
-    return loops.while_loop(worthwhile, next_batch, pool)
-
-
-def _step(simulator: Simulator, queue: Queue, pool: Pool) -> Pool:
-    nowhere = pool.shape.capacity
-    lanes, records = jax.vmap(simulator.step)(pool.lanes)
-    trajectories = pool.trajectories
-    if trajectories is not None:
-        steps = pool.lanes.outcome.steps
-        rows = jnp.where(lanes.outcome.steps > steps, pool.slots, nowhere)
-        trajectories = _put(trajectories, (rows, steps), records)
-    outcomes = _put(pool.outcomes, jnp.where(lanes.running, nowhere, pool.slots), lanes.outcome)
-    slots = jnp.where(lanes.running, pool.slots, nowhere)
-    if pool.shape.repeats > 1:
-        again = (
-            ~lanes.running & (pool.slots < nowhere) & ((pool.slots + 1) % pool.shape.repeats > 0)
+    def changes(lane: Lane, extra: Any) -> Any:
+        return jax.tree.map(
+            lambda old, new: None if new is old else new, lane, function(lane, extra)
         )
-        slots = jnp.where(again, pool.slots + 1, slots)
-        episode_ids = _take(queue.episode_ids, jnp.where(again, slots, 0))
-        lanes = jax.vmap(select)(again, jax.vmap(simulator.begin)(episode_ids, lanes), lanes)
-    return pool.replace(lanes=lanes, slots=slots, outcomes=outcomes, trajectories=trajectories)
+
+    def serve(carry: tuple[Lane, Array]) -> tuple[Lane, Array]:
+        lanes, done = carry
+        chosen = lax.dynamic_slice_in_dim(order, done, width)
+        # Spare places repeat a real lane, so they need no more iterations than it does.
+        given = _take((lanes, extra), jnp.where(chosen < len(marked), chosen, chosen[0]))
+        if width > 1:
+            return _put(lanes, chosen, jax.vmap(changes)(*given)), done + width
+        # Even over one lane, `vmap` would make each loop copy its carry.
+        return _put(lanes, chosen[0], changes(*_take(given, 0))), done + 1
+
+    order, count = compacted(marked, len(marked) + width)
+    first: tuple[Lane, Array] = lanes, jnp.int32(0)
+    return loops.while_loop(lambda carry: carry[1] < count, serve, first)[0]
 
 
-def _take(tree: T, index: Array) -> T:
+def _take(tree: T, index: Array | int) -> T:
     taken: T = jax.tree.map(lambda leaf: leaf[index], tree)
     return taken
 
 
-def _put(tree: T, index: Array | tuple[Array, Array], new: T) -> T:
+def _put(tree: T, index: Array, new: T) -> T:
     """Write `new` at `index`, in place. An index past the end, or a None, writes nothing."""
 
     def write(leaf: Array, rows: Array | None) -> Array:
@@ -195,14 +243,3 @@ def _put(tree: T, index: Array | tuple[Array, Array], new: T) -> T:
 
     written: T = jax.tree.map(write, tree, new)
     return written
-
-
-def _repeat(tree: T, size: tuple[int, ...]) -> T:
-    repeated: T = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, size + jnp.shape(leaf)), tree)
-    return repeated
-
-
-def _blank(like: jax.ShapeDtypeStruct) -> Array:
-    return jnp.full(
-        like.shape, -1 if jnp.issubdtype(like.dtype, jnp.signedinteger) else 0, like.dtype
-    )

@@ -12,7 +12,6 @@ import numpy as np
 
 from jaxteach.core.engine.contract import require_arrays
 from jaxteach.core.engine.driver import Driver, Episode
-from jaxteach.core.engine.streams import EpisodeId
 from jaxteach.core.numerics.digests import program_digest
 from jaxteach.core.numerics.pytree import cast, map_parts, signature
 from jaxteach.core.problem.problem import Problem, Transition
@@ -38,7 +37,7 @@ def _rehearsed(teacher: Teacher, problem: Problem) -> Driver:
     key = jax.eval_shape(lambda: jax.random.key(0, impl="threefry2x32"))
     number: Any = np.int32(0)
     dtype = jax.dtypes.canonicalize_dtype(problem.dtype)
-    start = EpisodeId(number, number, number, number), jax.ShapeDtypeStruct((), dtype)
+    start = key, number, number, jax.ShapeDtypeStruct((), dtype)
 
     def trace(function: Callable[..., Any], driver: Driver, *arguments: Any) -> Any:
         # A new function each time, whose trace JAX cannot have cached.

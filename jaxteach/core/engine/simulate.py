@@ -1,7 +1,5 @@
 """The engine as one pure function, for use inside the caller's own JAX code."""
 
-from functools import partial
-
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -9,12 +7,12 @@ from jax.typing import ArrayLike
 
 from jaxteach.core.engine.driver import Driver
 from jaxteach.core.engine.outcome import Outcome, Status
-from jaxteach.core.engine.pool import Pool, PoolShape, Queue
+from jaxteach.core.engine.pool import Pool, Queue
 from jaxteach.core.engine.rehearsal import rehearse
 from jaxteach.core.engine.simulator import Simulator
 from jaxteach.core.engine.sizing import pool_shape
 from jaxteach.core.engine.streams import MAX_STEPS, EpisodeId
-from jaxteach.core.engine.world import World
+from jaxteach.core.learners.table import TableLearner
 from jaxteach.core.numerics.pytree import cast
 from jaxteach.core.planning.bellman import Solution
 from jaxteach.core.problem.problem import Learner, Problem, one_theta
@@ -53,12 +51,12 @@ def simulate(
     learner = learner.replace(theta=one_theta(jnp.asarray(learner.theta))[None])
     solver, teacher = Solver(problem, learner), teacher.with_defaults(Context(problem))
     driver = rehearse(teacher.with_solutions(solver), problem)
-    limits = starts.astype(jnp.int32), jnp.asarray(max_steps, jnp.int32), jax.default_backend()
+    limits = starts.astype(jnp.int32), jnp.asarray(max_steps, jnp.int32)
     outcome: Outcome = _simulate(key, problem, *solver.truth(), driver, *limits)
     return outcome
 
 
-@partial(jax.jit, static_argnames="platform")
+@jax.jit
 def _simulate(
     key: Array,
     problem: Problem,
@@ -67,23 +65,25 @@ def _simulate(
     driver: Driver,
     starts: Array,
     max_steps: Array,
-    platform: str,
 ) -> Outcome:
     # The streams rely on this generator's keys, whichever the caller uses.
     bits = jax.random.bits(key, (2, 2), jnp.uint32)
     for_teacher, for_episodes = jax.random.wrap_key_data(bits, impl="threefry2x32")
     learner, driver = cast((learner, driver), problem.dtype)
     driver, ready = driver.prepared(for_teacher, for_episodes, problem)
-    world = World.of(problem, learner, solution=solution)
-    simulator = Simulator(driver, world, jnp.minimum(max_steps, MAX_STEPS))
+    learners = TableLearner.of(problem, learner, problem.dtype, solution)
+    simulator = Simulator(driver, learners, jnp.minimum(max_steps, MAX_STEPS))
 
-    count, widest = len(starts), pool_shape(simulator, platform, 1, 0)
-    shape = PoolShape(min(widest.lanes, count), min(widest.batch, count), count)
+    count = len(starts)
+    shape = pool_shape(simulator, problem, count)
+    widths = {name: min(getattr(shape, name), count) for name in ("lanes", "seats", "batch")}
+    shape = shape._replace(**widths, capacity=count)
     real, zeros = (starts >= 0) & (starts < problem.num_states), jnp.zeros_like(starts)
     episode_ids = EpisodeId(
         zeros, jnp.where(real, starts, 0), jnp.arange(count, dtype=jnp.int32), zeros
     )
     queue, endless = Queue(episode_ids, jnp.int32(count)), jnp.int32(2**31 - 1)
-    outcome = Pool.idle(simulator, shape).advance(simulator, queue, endless).outcomes
+    pool: Pool = jax.tree.map(jnp.zeros_like, Pool.abstract(simulator, shape))
+    outcome = pool.advance(simulator, queue, endless, plans=True).outcomes
     outcome = outcome.replace(status=jnp.where(real, outcome.status, int(Status.NOT_ALLOWED)))
     return outcome.flag(Status.NOT_CONVERGED, ~(ready & solution.converged[0]))

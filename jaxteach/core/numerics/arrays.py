@@ -19,6 +19,30 @@ def contract(left: Array, right: Array, axes: tuple[int, int] = (-1, 0)) -> Arra
     return lax.dot_general(left, right, (summed, ((), ())), precision="highest")
 
 
+def gather(table: Array, *indices: Any) -> Array:
+    """Return `table[indices]`. An index that is out of bounds reads some other entry.
+
+    One flat index, with no check on it, is several times faster on a CPU.
+    """
+    flat = indices[0]
+    for index, size in zip(indices[1:], table.shape[1:], strict=False):
+        flat = flat * size + index
+    rows = jnp.asarray(table).reshape(-1, *table.shape[len(indices) :])
+    return rows.at[flat].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def compacted(marked: Array, size: int) -> tuple[Array, Array]:
+    """Return the places of the `marked` entries, filled up to `size` with n; and their number."""
+    ranks, count = jnp.cumsum(marked, dtype=jnp.int32), len(marked)
+    places = jnp.full(size, count, jnp.int32).at[jnp.where(marked, ranks - 1, size)]
+    return places.set(jnp.arange(count, dtype=jnp.int32), mode="drop"), ranks[-1]
+
+
+def at_least(values: Array, floor: float) -> Array:
+    """As `maximum`, which beside a reduction goes to a CPU library kernel five times slower."""
+    return jnp.where(values < floor, floor, values)
+
+
 def as_floats(*given: Any) -> list[Array]:
     """Return arrays in the widest floating-point type among them. Python's numbers have no say."""
     arrays = [jnp.asarray(item) for item in given]
@@ -33,9 +57,15 @@ def as_floats(*given: Any) -> list[Array]:
     return [array.astype(dtype) for array in arrays]
 
 
-def weighted_sum(theta: Array, terms: Array) -> Array:
-    """Return Σ θₖ·termsₖ, written out so that it fuses with what reads it."""
-    return sum((theta[k] * terms[k] for k in range(1, len(theta))), theta[0] * terms[0])
+def total(terms: Any) -> Array:
+    """Return the sum of a few `terms`, written out so that it fuses with what reads it."""
+    summed: Array = sum((terms[k] for k in range(1, len(terms))), terms[0])
+    return summed
+
+
+def weighted_sum(theta: Any, terms: Any) -> Array:
+    """Return Σ θₖ·termsₖ, likewise."""
+    return total([theta[k] * terms[k] for k in range(len(theta))])
 
 
 def epsilon(dtype: Any) -> float:

@@ -4,11 +4,16 @@ There a loop's first carry must already be typed as differing between devices, i
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.custom_batching import custom_vmap
+
+from jaxteach.core.numerics.platform import on_gpu
+from jaxteach.core.numerics.pytree import select
 
 T = TypeVar("T")
 
@@ -48,13 +53,35 @@ def scan(
     return lax.scan(typed, varying(first), *rows, **how)
 
 
+@custom_vmap
+def anywhere(condition: Array) -> Array:
+    """Return whether `condition` holds in any lane of any enclosing `vmap`."""
+    return jnp.any(condition)
+
+
+@anywhere.def_vmap
+def _over_lanes(size: int, batched: Any, condition: Array) -> tuple[Array, bool]:
+    return anywhere(condition), False
+
+
+def until_still(moving: Callable[[T], Any], body: Callable[[T], T], first: T, group: int = 1) -> T:
+    """As `while_loop`, for a `body` that changes nothing of use once `moving` is false.
+
+    So no lane's carry need be held still under `vmap`. Each test makes a GPU wait for the host, so
+    there it is made only once in `group` passes.
+    """
+    passes = partial(repeat, group, body) if on_gpu() else body
+    return while_loop(lambda carry: anywhere(moving(carry)), passes, first)
+
+
 def when(condition: Array, compute: Callable[[], T], otherwise: T) -> T:
     """Return `compute()` if `condition` holds, else `otherwise`.
 
     Under `vmap`, `lax.cond` always runs both branches. This skips the work when no lane needs it.
     """
-
-    def once(carry: tuple[Array, T]) -> tuple[Array, T]:
-        return jnp.zeros_like(carry[0]), compute()
-
-    return while_loop(lambda carry: carry[0], once, (condition, otherwise))[1]
+    chosen: T = lax.cond(
+        anywhere(condition),
+        lambda: varying(select(condition, compute(), otherwise)),
+        lambda: varying(otherwise),
+    )
+    return chosen

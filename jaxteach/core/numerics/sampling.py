@@ -4,7 +4,7 @@ from itertools import accumulate
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxteach.core.numerics.arrays import contract
 
@@ -12,15 +12,51 @@ keys_are_hashed = jax.make_user_context(default_value=False)
 """True while the engine traces a teacher, since all its keys come from `fold_in`."""
 
 
-def uniforms(key: Array) -> Array:
+def uniforms(key: Array) -> tuple[Array, Array]:
     """Return two draws from [0, 1). They are the key's own bits, so it must have been hashed."""
-    return (jax.random.key_data(key)[:2] >> 8).astype(jnp.float32) * 2.0**-24
+    first, second = (
+        (jax.random.key_data(key)[half] >> 8).astype(jnp.float32) * 2.0**-24 for half in (0, 1)
+    )
+    return first, second
 
 
 def choose(key: Array, candidates: Array) -> Array:
     """Pick one of the `candidates`, `[A]` booleans or weights, with any key."""
-    draw = uniforms(key)[0] if keys_are_hashed.value else jax.random.uniform(key, (), jnp.float32)
-    return inverse_cdf(candidates, draw)
+    return inverse_cdf(candidates, _draw(key))
+
+
+def pack(candidates: Array) -> Array:
+    """Return booleans, `[..., A]`, as the bits of words, `[..., ⌈A/32⌉]`."""
+    *batch, count = candidates.shape
+    if count > 32:
+        candidates = jnp.pad(candidates, [(0, 0)] * len(batch) + [(0, -count % 32)])
+    bits = candidates.reshape(*batch, -1, min(count, 32)).astype(jnp.uint32)
+    places = lax.broadcasted_iota(jnp.uint32, bits.shape, bits.ndim - 1)
+    return jnp.sum(bits << places, axis=-1, dtype=jnp.uint32)
+
+
+def choose_packed(key: Array, words: Array, count: int) -> Array:
+    """As `choose`, for `count` booleans from `pack`. It reads one word where that reads a row."""
+    sizes = lax.population_count(words).astype(jnp.int32)
+    total = jnp.sum(sizes, dtype=jnp.int32)
+    rank = (_draw(key) * total.astype(jnp.float32)).astype(jnp.int32)
+    word, place = words[0], jnp.int32(0)
+    if len(words) > 1:
+        passed = jnp.cumsum(sizes) <= rank
+        index = jnp.sum(passed, dtype=jnp.int32)
+        word, place = words[index], 32 * index
+        rank -= jnp.sum(sizes, where=passed, dtype=jnp.int32)
+    for power in reversed(range((min(count, 32) - 1).bit_length())):
+        half = 1 << power
+        below = lax.population_count(word & ((1 << half) - 1)).astype(jnp.int32)
+        up = rank >= below
+        word, rank = jnp.where(up, word >> half, word), jnp.where(up, rank - below, rank)
+        place = jnp.where(up, place + half, place)
+    return jnp.where(total > 0, place, count)
+
+
+def _draw(key: Array) -> Array:
+    return uniforms(key)[0] if keys_are_hashed.value else jax.random.uniform(key, (), jnp.float32)
 
 
 def inverse_cdf(weights: Array, draw: Array) -> Array:

@@ -8,10 +8,11 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxteach.core.numerics import linalg, loops
+from jaxteach.core.numerics.arrays import gather
 from jaxteach.core.numerics.pytree import PyTree
 from jaxteach.core.planning.krylov import Linear, iterate, settled
 from jaxteach.core.planning.reachability import must_arrive
-from jaxteach.core.problem.features import Features, SparseFeatures, gather
+from jaxteach.core.problem.features import Features, SparseFeatures
 from jaxteach.core.problem.problem import Learner, Problem
 
 

@@ -1,5 +1,6 @@
 """Extended value iteration: planning that is optimistic over a set of learners."""
 
+from functools import partial
 from typing import Literal, get_args
 
 import chex
@@ -14,7 +15,9 @@ from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.arrays import rounding
 from jaxteach.core.numerics.pytree import PyTree, cast
 from jaxteach.core.planning.anderson import Anderson
+from jaxteach.core.planning.frozen import frozen_cost
 from jaxteach.core.planning.operator import OptimisticBackup
+from jaxteach.core.planning.pruning import pruned_backup, prunes
 from jaxteach.core.problem.problem import Problem
 
 PlannerName = Literal["fast", "paper"]
@@ -95,6 +98,7 @@ def extended_value_iteration(
         tolerance=tolerance,
         planner=planner,
         max_backups=max_backups,
+        every_pair=True,
     )
 
 
@@ -107,6 +111,7 @@ def optimistic_plan(
     planner: PlannerName = "fast",
     guess: Array | None = None,
     max_backups: int = MAX_BACKUPS,
+    every_pair: bool = False,
 ) -> OptimisticPlan:
     """Plan for the best θ in `region`, chosen afresh for each state and instruction.
 
@@ -121,12 +126,16 @@ def optimistic_plan(
         planner: `"paper"`, or `"fast"`, which needs about a tenth of the backups on dense problems.
         guess: Any values, `[S]`, finite and 0 at the goal, for `fast` to start from.
         max_backups: The cap.
+        every_pair: Whether all of Q must be exact. Otherwise an instruction that is not among its
+            state's best may have only a lower bound.
     """
     # Acceleration is certified by the backup being monotone, which a projected minimum is not.
     plain = planner == "paper" or isinstance(region, Projected)
     iterate = _plain if plain else _accelerated
     start = jnp.zeros_like(backup.cost[0]) if plain or guess is None else guess
     last = iterate(backup, region, discount, tolerance, start, max_backups)
+    if every_pair and not plain and prunes(region, backup):
+        last = last.replace(next_value=backup.best_case_next_value(region, last.values))
     q = backup.q(last.next_value, last.scale * discount)
     return OptimisticPlan(q.T, jnp.min(q, axis=0), last.done, last.backups, region.empty)
 
@@ -184,32 +193,48 @@ def _accelerated(
     start: Array,
     cap: int,
 ) -> _Iterate:
-    """Extrapolate freely, and certify each iterate by scaling it (see `planning.scaling`).
+    """Guess freely, and certify each iterate by scaling it (see `planning.scaling`).
 
-    Whenever extrapolation fails to shrink the residual, iteration restarts from the certified
-    floor. That takes a plain step, so the floor rises to the fixed point whatever else happens.
+    The guess is an extrapolation or, where it saves exact minima, the cost of the last policy.
+    Whenever it fails to shrink the residual, iteration restarts from the certified floor. That
+    takes a plain step, so the floor rises to the fixed point whatever else happens.
     """
     costs = backup.cost_range
 
+    def going(last: _Iterate) -> Array:
+        return ~last.done & (last.backups < cap)
+
     def sweep(carry: tuple[_Iterate, _Safeguard]) -> tuple[_Iterate, _Safeguard]:
         last, guard = carry
-        next_value = backup.best_case_next_value(region, last.values)
-        image = jnp.min(backup.q(next_value, discount), axis=0)
-        residual = image - last.values
-        scale = costs.scale_below(last.values, residual)
+
+        def scale_of(image: Array) -> Array:
+            return costs.scale_below(last.values, image - last.values)
+
+        if prunes(region, backup):
+            next_value, thetas = pruned_backup(backup, region, last.values, discount, scale_of)
+        else:
+            next_value, thetas = backup.best_case_next_value(region, last.values), None
+        q = backup.q(next_value, discount)
+        image = jnp.min(q, axis=0)
+        residual, scale = image - last.values, scale_of(image)
         low, high = costs.scaled_backup(image, scale)
         done = _small(jnp.max(high - scale * last.values), tolerance, scale * last.values)
+        latest = _Iterate(last.values, next_value, scale, done, last.backups + going(last))
 
         floor, size = jnp.maximum(guard.floor, low), jnp.max(jnp.abs(residual))
         guess, memory = guard.memory.extrapolate(image, residual)
         failed = (guard.memory.depth > 1) & (size >= guard.residual)
         trusted = (guard.memory.depth > 0) & ~failed
+        if thetas is not None:
+            trusted = going(latest) & ~failed
+            evaluated = partial(frozen_cost, backup, thetas, discount, last.values, q)
+            guess = loops.when(trusted, evaluated, floor)
         memory = memory.replace(depth=jnp.where(failed, 0, memory.depth))
         values = jnp.where(trusted, jnp.maximum(guess, floor), floor)
-        return _Iterate(values, next_value, scale, done, last.backups + 1), _Safeguard(
-            floor, memory, size
-        )
+        # A lane that has finished repeats its last backup.
+        values = jnp.where(going(latest), values, last.values)
+        return latest.replace(values=values), _Safeguard(floor, memory, size)
 
     guard = _Safeguard(jnp.zeros_like(start), Anderson.empty(start), jnp.zeros((), start.dtype))
     first = _first(backup, start), guard
-    return loops.while_loop(lambda c: ~c[0].done & (c[0].backups < cap), sweep, first)[0]
+    return loops.until_still(lambda carry: going(carry[0]), sweep, first)[0]

@@ -27,7 +27,7 @@ def iterate(system: Linear, right: Array, guess: Array) -> Array:
     def refine(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         values, _, rounds = carry
         sweeps = _FIRST_SWEEPS << rounds
-        step = _bicgstab(system, residual(values), sweeps)
+        step = bicgstab(system, residual(values), sweeps)
         # A breakdown gives NaN, which XLA's maximum may skip.
         better = jnp.isfinite(step).all() & (worst(values + step) < worst(values))
         values = loops.repeat(
@@ -51,7 +51,7 @@ class _Search(PyTree):
     steps: Array
 
 
-def _bicgstab(system: Linear, right: Array, cap: Array) -> Array:
+def bicgstab(system: Linear, right: Array, cap: Array | int) -> Array:
     """Van der Vorst's method, from 0. JAX's own cannot run inside a checked `shard_map`."""
     enough: Array = epsilon(right.dtype) ** 1.2 * contract(right, right)
 

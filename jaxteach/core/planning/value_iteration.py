@@ -7,13 +7,13 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxteach.core.numerics import loops
-from jaxteach.core.numerics.arrays import epsilon, rounding
+from jaxteach.core.numerics.arrays import epsilon, gather, rounding
 from jaxteach.core.numerics.pytree import PyTree
 from jaxteach.core.planning.bellman import Solution, backup, greedy, price_free_actions
 from jaxteach.core.planning.implicit import differentiable
 from jaxteach.core.planning.reachability import approach, make_proper, sure_states
 from jaxteach.core.planning.scaling import CostRange
-from jaxteach.core.problem.features import Features, SparseFeatures
+from jaxteach.core.problem.features import Features, SparseFeatures, sum_over_slots
 from jaxteach.core.problem.problem import Learner, Problem
 
 _POLICY_SWEEPS = 8
@@ -78,20 +78,24 @@ def _discounted(problem: Problem, kernel: Features, tolerance: Array, cap: Array
 
     states, live = jnp.arange(problem.num_states), ~problem.goal
 
-    def follow(q: Array, values: Array) -> Array:
+    def follow(kernel: SparseFeatures, q: Array, values: Array) -> Array:
         """Sweep under the greedy policy, as modified policy iteration does, at 1/A of the cost."""
         policy = jnp.argmin(q, axis=1)
-        chain, cost = kernel.follow(policy), problem.cost[states, policy]
+        cost, weights, successors = (
+            gather(table, states, policy)
+            for table in (problem.cost, kernel.components[0], kernel.successors)
+        )
 
         def once(values: Array) -> Array:
-            return jnp.where(live, cost + problem.discount * chain.expect(values)[0, :, 0], 0)
+            onward = sum_over_slots(weights.T, successors.T, values)
+            return jnp.where(live, cost + problem.discount * onward, 0)
 
         return loops.repeat(_POLICY_SWEEPS, once, values)
 
     def sweep(last: _Sweep) -> _Sweep:
         iterate = last.iterate
         if isinstance(kernel, SparseFeatures) and problem.num_actions > 1:
-            iterate = follow(last.q, iterate)
+            iterate = follow(kernel, last.q, iterate)
         # The bounds hold for any iterate, and a small one rounds less.
         iterate = iterate - jnp.min(iterate)
         q = backup(problem, kernel, iterate, problem.allowed)

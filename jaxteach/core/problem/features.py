@@ -6,11 +6,14 @@ A transition kernel is the case d = 1.
 
 from typing import Self
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxteach.core.numerics.arrays import contract, rounding
+from jaxteach.core.numerics.arrays import contract, gather, rounding, weighted_sum
 from jaxteach.core.numerics.pytree import PyTree, static
+
+_MOST_UNROLLED = 32
 
 
 class Features(PyTree):
@@ -128,9 +131,16 @@ class SparseFeatures(Features):
         return self.replace(components=chain, successors=self.successors.reshape(states, 1, -1))
 
 
-def gather(values: Array, successors: Array) -> Array:
-    """Return `values[successors]` without the bounds checks that validation has already made."""
-    return values.at[successors].get(mode="promise_in_bounds", wrap_negative_indices=False)
+def sum_over_slots(weights: Array, successors: Array, values: Array) -> Array:
+    """Return Σₖ weightsₖ·V(successorsₖ). The slots come first; `weights` may add an axis next."""
+
+    def onward(states: Array) -> Array:
+        return jnp.expand_dims(gather(values, states), range(weights.ndim - successors.ndim))
+
+    if len(weights) > _MOST_UNROLLED:
+        return jnp.sum(weights * jax.vmap(onward)(successors), axis=0)
+    # Written out, the sum is several times faster on a CPU.
+    return weighted_sum(weights, [onward(slot) for slot in successors])
 
 
 def _take(table: Array, actions: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from jaxteach.core.numerics.arrays import contract
+from jaxteach.core.numerics.arrays import at_least, contract
 from jaxteach.core.numerics.pytree import PyTree, static
 from jaxteach.core.problem.feasible.interface import FeasibleSet
 from jaxteach.core.problem.features import Features
@@ -78,7 +78,7 @@ class Problem(PyTree):
 
     def chance(self, state: Array, action: Array, next_state: Array, theta: Array) -> Array:
         """Return one transition's probability, epiphanies included, for `theta`, `[d, ...]`."""
-        moved = jnp.maximum(contract(self.features.towards(state, action, next_state), theta), 0)
+        moved = at_least(contract(self.features.towards(state, action, next_state), theta), 0)
         return self.discount * moved + jnp.where(
             next_state == self.jump_target, 1 - self.discount, 0
         )

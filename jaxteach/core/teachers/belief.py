@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxteach.core.numerics.arrays import contract, rounding
+from jaxteach.core.numerics.arrays import at_least, contract, rounding
 from jaxteach.core.numerics.pytree import PyTree, static
 from jaxteach.core.planning.bellman import Solution
 from jaxteach.core.problem.problem import Problem, Transition
@@ -124,8 +124,9 @@ class BayesianTeacher(Teacher[Any, Array]):
             transition.state, transition.action, transition.next_state, shared.thetas
         )
         relative = chances / jnp.where(jnp.max(chances) > 0, jnp.max(chances), 1)
-        log_weights = state + jnp.log(jnp.maximum(relative, _LEAST_LIKELIHOOD))
-        return jnp.maximum(log_weights - jnp.max(log_weights), _LEAST_LOG_WEIGHT), False
+        gain = jnp.log(at_least(relative, _LEAST_LIKELIHOOD))
+        log_weights = state + jnp.where(relative < 1, gain, 0)
+        return at_least(log_weights - jnp.max(log_weights), _LEAST_LOG_WEIGHT), False
 
     def estimate(self, shared: Particles, state: Array, position: Array) -> tuple[Array, Array]:
         """The cost is the posterior mean of V*, which leaves out that of learning θ."""

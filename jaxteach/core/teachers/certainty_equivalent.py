@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxteach.core.confidence.ellipsoid import RidgeEllipsoid
+from jaxteach.core.confidence.protocol import Values
 from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.pytree import PyTree
 from jaxteach.core.numerics.sampling import choose
@@ -79,7 +80,7 @@ class CertaintyEquivalentTeacher(Teacher[_Shared, _State]):
     def observe(
         self, key: Array, shared: _Shared, state: _State, transition: Transition
     ) -> tuple[_State, Array]:
-        ellipsoid, values = shared.ellipsoid, state.plan.finite_values.__getitem__
+        ellipsoid, values = shared.ellipsoid, Values(state.plan.finite_values.__getitem__)
         ridge = ellipsoid.update(shared.problem, state.evidence.statistics, transition, values)
         evidence, due = state.evidence.updated(ellipsoid, ridge, ellipsoid.lam)
         return state.replace(evidence=evidence), due & (ellipsoid.delta0 > 0)

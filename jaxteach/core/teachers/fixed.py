@@ -5,7 +5,9 @@ from typing import Annotated, Any, Self
 
 from jax import Array
 
-from jaxteach.core.numerics.sampling import choose
+from jaxteach.core.numerics.arrays import gather
+from jaxteach.core.numerics.pytree import static
+from jaxteach.core.numerics.sampling import choose, choose_packed
 from jaxteach.core.planning.bellman import Solution
 from jaxteach.core.problem.problem import Learner
 from jaxteach.core.teachers.protocol import Teacher
@@ -47,5 +49,13 @@ class WhiteBoxTeacher(Teacher):
         return self.learner_index
 
 
-class TableTeacher(FixedTeacher, WhiteBoxTeacher):
-    """Stands in for any fixed teacher in a sweep, so that they all share one compiled program."""
+class TableTeacher(WhiteBoxTeacher):
+    """Stands in for any fixed teacher in a sweep, so that they all share one compiled program.
+
+    It shares the choices among `num_actions` instructions, packed, `[L, S, ...]`.
+    """
+
+    num_actions: int = static(kw_only=True)
+
+    def act(self, key: Array, shared: Any, state: Any, position: Array) -> tuple[Array, Any]:
+        return choose_packed(key, gather(shared, state, position), self.num_actions), state

@@ -1,11 +1,9 @@
 """Information-directed sampling, after Russo and Van Roy."""
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.scipy.special import entr
 
-from jaxteach.core.numerics.arrays import ULPS, contract, epsilon
+from jaxteach.core.numerics.arrays import ULPS, contract, epsilon, gather
 from jaxteach.core.numerics.sampling import choose
 from jaxteach.core.planning.bellman import best_actions
 from jaxteach.core.problem.problem import Problem
@@ -48,11 +46,12 @@ class InformationDirectedTeacher(BayesianTeacher):
     def act(
         self, key: Array, shared: _Shared, state: Array, position: Array
     ) -> tuple[Array, Array]:
-        problem, weights = shared.problem, jax.nn.softmax(state)
-        regret = contract(shared.regrets[position], weights)
+        problem, weights = shared.problem, jnp.exp(state)
+        weights /= jnp.sum(weights)  # the greatest log weight is 0
+        regret = contract(gather(shared.regrets, position), weights)
         # Transitions are linear in θ, so the belief predicts as its mean does.
         predicted = _entropy(problem, position, contract(shared.thetas, weights)[:, None])[:, 0]
-        information = predicted - contract(shared.entropies[position], weights)
+        information = predicted - contract(gather(shared.entropies, position), weights)
         least = jnp.maximum(ULPS * epsilon(state.dtype) * jnp.max(predicted), 1e-12)
         ratio = regret / jnp.sqrt(jnp.maximum(information, least))
         allowed = problem.allowed[position]
@@ -67,4 +66,9 @@ def _entropy(problem: Problem, state: Array, thetas: Array) -> Array:
     chances = problem.discount * jnp.maximum(contract(weights, thetas, (0, 0)), 0)
     # A jump hides an arrival at the goal, where the row has one.
     jump = jnp.where(lands, 1 - problem.discount, 0)[..., None]
-    return jnp.sum(entr(chances + jump) - entr(jump), axis=1)
+    return jnp.sum(_surprise(chances + jump) - _surprise(jump), axis=1)
+
+
+def _surprise(chance: Array) -> Array:
+    """Return −p·log p. JAX's `entr` branches, and does not vectorise."""
+    return -chance * jnp.log(jnp.where(chance > 0, chance, 1))

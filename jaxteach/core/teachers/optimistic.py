@@ -1,5 +1,6 @@
 """Algorithm 1 of Wang et al.: teach a black-box learner by optimism over a confidence set."""
 
+from collections.abc import Callable
 from dataclasses import field
 from functools import partial
 from typing import Annotated, Any, Self, get_args
@@ -11,11 +12,13 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxteach.core.confidence.ellipsoid import RidgeEllipsoid
-from jaxteach.core.confidence.protocol import ConfidenceSet
+from jaxteach.core.confidence.protocol import ConfidenceSet, Values
 from jaxteach.core.confidence.regions import Inner
 from jaxteach.core.numerics import loops
+from jaxteach.core.numerics.arrays import gather
+from jaxteach.core.numerics.platform import on_gpu
 from jaxteach.core.numerics.pytree import PyTree, static
-from jaxteach.core.numerics.sampling import choose
+from jaxteach.core.numerics.sampling import choose_packed, pack
 from jaxteach.core.planning.extended import PlannerName
 from jaxteach.core.planning.operator import OptimisticBackup
 from jaxteach.core.problem.problem import Problem, Transition
@@ -35,7 +38,8 @@ _OWN = -1
 class _Shared(PyTree):
     schedule: Schedule
     table: Policy  # the plans that lanes share
-    table_info: PlanInfo
+    table_info: Array  # their records, packed
+    expectations: Array | None
     learning: Array  # False when θ is known
     ready: Array
 
@@ -120,15 +124,17 @@ class OptimisticTeacher(Teacher[_Shared, _State]):
         schedule = Schedule(problem, backup, confidence, first, lam, bound, self.planner)
         # A projected minimum depends on the whole ellipsoid, even when that contains B.
         table, info = schedule.shared_plans(beyond_first=self.share_plans and self.inner == "exact")
-        if on_theta0 is None:
-            return _Shared(schedule, table, info, learning=jnp.bool_(True), ready=jnp.bool_(True))
-        exact = Policy(on_theta0.finite_values, on_theta0.best)
-        table, info = jax.tree.map(
-            lambda stack, once: stack.at[0].set(jnp.where(delta0 > 0, stack[0], once)),
-            (table, info),
-            (exact, PlanInfo(cut=problem.feasible.dimension > 0)),
-        )
-        return _Shared(schedule, table, info, learning=delta0 > 0, ready=on_theta0.converged)
+        learning = ready = jnp.bool_(True)
+        if on_theta0 is not None:
+            learning, ready = delta0 > 0, on_theta0.converged
+            exact = Policy(on_theta0.finite_values, pack(on_theta0.best))
+            table, info = jax.tree.map(
+                lambda stack, once: stack.at[0].set(jnp.where(learning, stack[0], once)),
+                (table, info),
+                (exact, PlanInfo(cut=problem.feasible.dimension > 0)),
+            )
+        flags = pack(jnp.stack(jax.tree.leaves(info), axis=-1))[:, 0]
+        return _Shared(schedule, table, flags, schedule.expectations(table), learning, ready)
 
     def ready(self, shared: _Shared) -> Array:
         return shared.ready
@@ -143,7 +149,7 @@ class OptimisticTeacher(Teacher[_Shared, _State]):
     def plan(self, key: Array, shared: _Shared, state: _State) -> tuple[_State, PlanInfo]:
         def own_plan() -> tuple[Policy, PlanInfo]:
             region = shared.schedule.region(state.evidence)
-            guess = _values(shared, state, slice(None))
+            guess = _ValuesInForce(shared, state)(slice(None))
             return shared.schedule.plan(region, state.evidence.steps, guess)
 
         # A wrapper or a subclass may skip `recall`, and must get the same plans.
@@ -154,13 +160,14 @@ class OptimisticTeacher(Teacher[_Shared, _State]):
     def act(
         self, key: Array, shared: _Shared, state: _State, position: Array
     ) -> tuple[Array, _State]:
-        own, from_table = state.own.best[position], shared.table.best[state.entry, position]
-        return choose(key, jnp.where(state.entry == _OWN, own, from_table)), state
+        from_table = gather(shared.table.best, state.entry, position)
+        best = _unless_shared(state, lambda: state.own.best[position], from_table)
+        return choose_packed(key, best, shared.schedule.problem.num_actions), state
 
     def observe(
         self, key: Array, shared: _Shared, state: _State, transition: Transition
     ) -> tuple[_State, Array]:
-        schedule, values = shared.schedule, partial(_values, shared, state)
+        schedule, values = shared.schedule, _ValuesInForce(shared, state)
         statistics = schedule.confidence.update(
             schedule.problem, state.evidence.statistics, transition, values
         )
@@ -168,7 +175,9 @@ class OptimisticTeacher(Teacher[_Shared, _State]):
         return state.replace(evidence=evidence), due & shared.learning
 
     def estimate(self, shared: _Shared, state: _State, position: Array) -> tuple[Array, Array]:
-        return shared.schedule.region(state.evidence).nearest, _values(shared, state, position)
+        return shared.schedule.region(state.evidence).nearest, _ValuesInForce(shared, state)(
+            position
+        )
 
     def inspect(self, shared: _Shared, state: _State) -> dict[str, Array]:
         schedule, evidence = shared.schedule, state.evidence
@@ -193,11 +202,37 @@ def _shared_plan(shared: _Shared, state: _State) -> tuple[_State, PlanInfo, Arra
     covers = confidence.covers_feasible(shared.schedule.problem, evidence.statistics, steps)
     found = (steps == 0) | ~shared.learning | ((steps < len(shared.table.values)) & covers)
     entry = jnp.where(found & shared.learning, steps, 0)
-    info = jax.tree.map(lambda stack: stack[entry], shared.table_info)
+    flags = gather(shared.table_info, entry)
+    info = PlanInfo(*(flags >> bit & 1 > 0 for bit in range(4)))
     return _State(evidence.replanned(confidence), entry, state.own), info, found
 
 
-def _values(shared: _Shared, state: _State, states: Array | slice) -> Array:
-    """Read the V in force, without copying a shared plan into the lane."""
-    from_table = shared.table.values[state.entry, states]
-    return jnp.where(state.entry == _OWN, state.own.values[states], from_table)
+class _ValuesInForce(Values):
+    """Reads V without copying a shared plan into the lane."""
+
+    def __init__(self, shared: _Shared, state: _State) -> None:
+        self.shared, self.state = shared, state
+
+    def __call__(self, states: Any) -> Array:
+        table, entry = self.shared.table.values, self.state.entry
+        from_table = (
+            gather(table, entry)[states]
+            if isinstance(states, slice)
+            else gather(table, entry, states)
+        )
+        return _unless_shared(self.state, lambda: self.state.own.values[states], from_table)
+
+    def expected(self, problem: Problem, transition: Transition) -> Array:
+        computed = partial(super().expected, problem, transition)
+        if (table := self.shared.expectations) is None:
+            return computed()
+        place = transition.state, transition.action, self.state.entry
+        looked_up = gather(table, jnp.arange(len(table), dtype=jnp.int32), *place)
+        return _unless_shared(self.state, computed, looked_up)
+
+
+def _unless_shared(state: _State, own: Callable[[], Array], from_table: Array) -> Array:
+    """On a CPU, pay for reading a lane's own plan only while some lane has one."""
+    if on_gpu():
+        return jnp.where(state.entry == _OWN, own(), from_table)
+    return loops.when(state.entry == _OWN, own, from_table)

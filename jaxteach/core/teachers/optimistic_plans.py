@@ -8,10 +8,13 @@ from jaxteach.core.confidence.protocol import ConfidenceSet
 from jaxteach.core.confidence.regions import Region, Widened
 from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.arrays import rounding
+from jaxteach.core.numerics.platform import on_gpu
 from jaxteach.core.numerics.pytree import PyTree, static
+from jaxteach.core.numerics.sampling import pack
 from jaxteach.core.planning.bellman import best_actions
 from jaxteach.core.planning.extended import PlannerName, optimistic_plan
 from jaxteach.core.planning.operator import OptimisticBackup
+from jaxteach.core.planning.pruning import prunes
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.teachers.evidence import Evidence
 from jaxteach.core.teachers.protocol import PlanInfo
@@ -19,11 +22,12 @@ from jaxteach.core.teachers.protocol import PlanInfo
 # The table of shared plans is filled this many at a time, each batch starting from the last.
 _BATCH = 16
 _MOST_SHARED = 512
+_SHORT_ROW = 16
 _TABLE_WORK = 2**27  # entries of φ that one backup of the whole table may read
 
 
 class Policy(PyTree):
-    """What an episode keeps of a plan: V, `[S]`, and the instructions that attain it, `[S, A]`."""
+    """What an episode keeps of a plan: V, `[S]`, and the instructions that attain it, packed."""
 
     values: Array
     best: Array
@@ -60,7 +64,7 @@ class Schedule(PyTree):
         info = PlanInfo(
             plan.converged, jnp.logical_not(region.whole), jnp.bool_(region.empty), exceeded
         )
-        return Policy(plan.values, best_actions(plan.q, self.problem.allowed)), info
+        return Policy(plan.values, pack(best_actions(plan.q, self.problem.allowed))), info
 
     def shared_plans(self, *, beyond_first: bool) -> tuple[Policy, PlanInfo]:
         """Return the plans that no episode's data can affect, stacked by the step they are due at.
@@ -70,9 +74,13 @@ class Schedule(PyTree):
         """
         first = self.region(self.first)
 
+        # In a batch, all 16 would pay for the first plan's exact minima.
+        apart = prunes(first, self.backup) and beyond_first
+
         def plan_at(steps: Array, guess: Array) -> tuple[Policy, PlanInfo]:
-            region = Widened.of(first, self.problem.feasible, steps > 0) if beyond_first else first
-            return self.plan(region, steps, guess)
+            region = Widened.of(first, self.problem.feasible, (steps > 0) | apart)
+            region = region.replace(region=None) if apart else region
+            return self.plan(region if beyond_first else first, steps, guess)
 
         def batch(guess: Array, steps: Array) -> tuple[Array, tuple[Policy, PlanInfo]]:
             policy, info = jax.vmap(plan_at, (0, None))(steps, guess)
@@ -82,11 +90,25 @@ class Schedule(PyTree):
         affordable = _TABLE_WORK // self.problem.features.components.size
         count = min(max(affordable, _BATCH), _MOST_SHARED) // _BATCH * _BATCH if beyond_first else 1
         steps = jnp.arange(count, dtype=jnp.int32).reshape(-1, min(count, width))
-        _, plans = loops.scan(batch, jnp.zeros(self.problem.num_states, self.lam.dtype), steps)
+        zeros = jnp.zeros(self.problem.num_states, self.lam.dtype)
+        _, plans = loops.scan(batch, zeros, steps)
         table: tuple[Policy, PlanInfo] = jax.tree.map(
             lambda x: x.reshape(count, *x.shape[2:]), plans
         )
+        if apart:
+            alone = self.plan(first, jnp.int32(0), zeros)
+            table = jax.tree.map(lambda stack, one: stack.at[0].set(one), table, alone)
         return table
+
+    def expectations(self, table: Policy) -> Array | None:
+        """Return φ_V for each plan in `table`, `[d, S, A, n]`, where looking it up pays."""
+        size, *_, slots = self.problem.features.components.shape
+        pays = slots > _SHORT_ROW and size * self.problem.cost.size * len(table.values) <= 2**22
+        return (
+            jax.vmap(self.problem.features.expect, out_axes=-1)(table.values)
+            if pays and not on_gpu()
+            else None
+        )
 
 
 def _slack(value: Array) -> Array:

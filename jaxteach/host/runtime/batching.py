@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from numpy.typing import NDArray
 
 from jaxteach.host.runtime.stopwatch import Stopwatch
 
@@ -26,6 +27,12 @@ def on_devices(function: Callable[..., Any], mesh: Mesh, *specs: PartitionSpec, 
     mapped = jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=EACH, check_vma=False)
     inputs = tuple(NamedSharding(mesh, spec) for spec in specs)
     return jax.jit(mapped, in_shardings=inputs, out_shardings=NamedSharding(mesh, EACH), **how)
+
+
+def parts_of(split: jax.Array) -> list[NDArray[Any]]:
+    """Return each device's row of an array that has one for each. On a CPU these are views."""
+    shards = sorted(split.addressable_shards, key=lambda shard: shard.index[0].start or 0)
+    return [np.asarray(shard.data)[0] for shard in shards]
 
 
 def map_on_devices(

@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +30,35 @@ def use_all_cores(count: int | None = None) -> int:
     except RuntimeError:
         if len(jax.local_devices(backend="cpu")) != count:
             raise RuntimeError(
-                "JAX has already started: call use_all_cores before any array is made"
+                "JAX has already started: call start_jax or use_all_cores before any array is made"
             ) from None
     return count
+
+
+def start_jax(devices: int | None = None, *, cache: bool = True) -> int:
+    """Use every core, and keep compiled programs on disk for later runs. Returns the cores used.
+
+    Call it first, as the commands do. The cache is in `$XDG_CACHE_HOME/jaxteach`, by default
+    `~/.cache/jaxteach`, unless JAX has been given a folder. It holds your own programs too.
+
+    Args:
+        devices: As for `use_all_cores`.
+        cache: Whether to turn the cache on.
+
+    Example:
+        >>> jaxteach.start_jax(2)
+        2
+    """
+    if cache and jax.config.values["jax_compilation_cache_dir"] is None:
+        home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache"
+        # With no folder to write in, programs just compile again.
+        with suppress(OSError, RuntimeError):
+            folder = Path(home, "jaxteach").expanduser()
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                jax.config.update("jax_compilation_cache_dir", str(folder))
+                jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    return use_all_cores(devices)
 
 
 def join_cluster() -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 
+from jaxteach.core.numerics.platform import on_gpu
 from jaxteach.core.numerics.pytree import signature
 from jaxteach.host.runtime.machine import cores
 
@@ -24,7 +25,7 @@ def compile_quickly(jitted: Any) -> Any:
 
 def start_compiling(jitted: Any, *arguments: Any) -> Future[Any]:
     """Compile in the background for such arrays or shapes, unless that has been done."""
-    key = jitted, signature(arguments), jax.dtypes.canonicalize_dtype(float)
+    key = jitted, signature(arguments), jax.dtypes.canonicalize_dtype(float), on_gpu()
     known = _PROGRAMS.pop(key, None)
     _PROGRAMS[key] = known or _COMPILERS.submit(jitted.lower(*arguments).compile, _options(jitted))
     if len(_PROGRAMS) > _MOST_PROGRAMS:
@@ -36,6 +37,7 @@ def _options(jitted: Any) -> dict[str, Any]:
     if jax.default_backend() != "cpu" or jax.config.values["jax_disable_most_optimizations"]:
         return {}
     # The higher levels take a fifth longer to compile, and give programs no faster.
+
     options = {"xla_backend_optimization_level": 1}
     # JAX 0.10's older code generator takes half as long, and its programs are a little slower.
     older = jitted in _QUICKLY and jax.__version_info__ < (0, 11)

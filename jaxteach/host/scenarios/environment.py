@@ -6,8 +6,7 @@ import jax
 import numpy as np
 
 from jaxteach.core.engine.environment import Environment
-from jaxteach.core.engine.world import Population
-from jaxteach.core.numerics.pytree import cast
+from jaxteach.core.learners.table import TableLearner
 from jaxteach.host.checks import values
 from jaxteach.host.scenarios.scenario import Scenario, require_scenario
 
@@ -26,6 +25,7 @@ def make_environment(scenario: Scenario, *, max_steps: int = 10_000) -> Environm
         np.array(scenario.starts, np.int32),
         np.int32(values.whole("max_steps", max_steps, least=1)),
     )
-    environment = Environment(Population.of(scenario.problem, scenario.learner), *rules)
-    placed: Environment = jax.device_put(cast(environment, jax.dtypes.canonicalize_dtype(float)))
+    dtype = jax.dtypes.canonicalize_dtype(float)
+    learners = TableLearner.of(scenario.problem, scenario.learner, dtype)
+    placed: Environment = jax.device_put(Environment(learners, *rules))
     return placed

@@ -16,7 +16,7 @@ from jax.sharding import NamedSharding
 
 from jaxteach.core.confidence.regions import intersect
 from jaxteach.core.confidence.ridge import Ridge
-from jaxteach.core.engine.sizing import WIDTHS
+from jaxteach.core.engine.sizing import CPU, GPU
 from jaxteach.core.numerics.arrays import contract
 from jaxteach.core.numerics.pytree import cast
 from jaxteach.core.planning.bellman import Solution
@@ -118,7 +118,7 @@ def time_backups(problem: Problem, runs: int) -> Figures:
     """
     problem, steps = jax.device_put(cast(problem, np.float32)), 500
     on_cpu = jax.default_backend() == "cpu"
-    lanes, side = WIDTHS["cpu" if on_cpu else "gpu"][1], 1024 if on_cpu else 4096
+    lanes, side = (CPU if on_cpu else GPU).batch, 1024 if on_cpu else 4096
     backup = OptimisticBackup.of(problem)
 
     def iterate(radius: Array) -> Array:

@@ -7,11 +7,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxteach.core.engine.driver import Driver, Episode
-from jaxteach.core.engine.streams import Stream, instance_keys
+from jaxteach.core.engine.streams import EpisodeId, Stream, episode_key, instance_keys
 from jaxteach.core.numerics.pytree import PyTree
 from jaxteach.core.problem.problem import Problem, Transition
-
-begin = jax.jit(Driver.begin)
 
 
 class Decision(PyTree):
@@ -27,6 +25,13 @@ class Decision(PyTree):
 def prepare(driver: Driver, problem: Problem) -> Any:
     """Prepare a teacher as a sweep's first instance does."""
     return driver.prepared(*instance_keys(0, 0), problem)
+
+
+@jax.jit
+def begin(driver: Driver, episode_id: EpisodeId, cost: Array, previous: Episode | None) -> Episode:
+    """Start an episode, whose adjusted cost starts from `cost`."""
+    key = episode_key(driver.key, episode_id)
+    return driver.begin(key, episode_id.learner, episode_id.start, cost, previous)
 
 
 @jax.jit

@@ -1,7 +1,7 @@
 """From a scenario and its teachers on the host to episodes on the devices."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from functools import partial
 from typing import Any
 
@@ -14,31 +14,35 @@ from jaxteach.core.engine.pool import PoolShape
 from jaxteach.core.engine.simulator import Simulator
 from jaxteach.core.engine.sizing import pool_shape, step_bytes
 from jaxteach.core.engine.streams import instance_keys
-from jaxteach.core.engine.world import World
-from jaxteach.core.numerics.pytree import cast
+from jaxteach.core.learners.table import TableLearner
+from jaxteach.core.numerics.pytree import cast, signature
+from jaxteach.core.numerics.sampling import pack
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.teachers.fixed import TableTeacher
 from jaxteach.core.teachers.protocol import Teacher
 from jaxteach.host.exact.solver import HostSolver
 from jaxteach.host.runtime.programs import compile_quickly, start_compiling
 from jaxteach.host.setup import driver_of, require_ready
+from jaxteach.workflows.sweeps.padding import Instance
 from jaxteach.workflows.sweeps.results import ResultsBuilder
-from jaxteach.workflows.sweeps.runner import EpisodeArrays, Items, PoolRunner
+from jaxteach.workflows.sweeps.runner import EpisodeArrays, Items, PoolProgram, PoolRunner
 
 
 class DeviceScenario:
     """One problem instance on the device, in the run's dtype, for any number of teachers."""
 
-    def __init__(self, builder: ResultsBuilder, instance: int, runner: PoolRunner) -> None:
+    def __init__(
+        self, builder: ResultsBuilder, instance: int, padded: Instance, runner: PoolRunner
+    ) -> None:
         self.builder, self.instance, self.runner = builder, instance, runner
-        self.run, scenario = builder.experiment.run, builder.experiment.scenarios[instance]
+        self.run, (problem, learner) = builder.experiment.run, padded
+        self._programs: dict[Any, tuple[Future[Any], PoolProgram]] = {}
         with runner.watch.running():
-            self.solver = HostSolver(scenario.problem, scenario.learner)
+            self.solver = HostSolver(problem, learner)
             self.solution = self.solver.truth()[1]
-            world = World.of(scenario.problem, scenario.learner, solution=self.solution)
-            self.problem, self.world = jax.device_put(
-                cast((scenario.problem, world), self.run.dtype)
-            )
+            dtype = self.run.dtype
+            learners = TableLearner.of(problem, learner, dtype, self.solution)
+            self.problem, self.learners = jax.device_put((cast(problem, dtype), learners))
 
     def bind(self, teacher: Teacher, seen: dict[Any, Any]) -> Driver:
         """Give a configured teacher its solutions, and return its driver."""
@@ -49,21 +53,21 @@ class DeviceScenario:
 
     def compile_together(self, drivers: Iterable[Driver]) -> None:
         """Compile the programs of several teachers side by side."""
-        programs = []
         with self.runner.watch.compiling():
-            for driver in drivers:
-                programs.append(start_compiling(_prepare, *self.arguments(driver)))
-                simulator = self.abstract_simulator(driver)
-                programs += self.runner.start_compiling(simulator, self._pool_shape(simulator))
-            wait(programs)
+            programs = [self._programs_of(driver) for driver in drivers]
+            wait([future for prepare, pool in programs for future in (prepare, pool.advance)])
 
     def episodes(self, driver: Driver, items: Items) -> Iterator[tuple[Items, EpisodeArrays]]:
         """Run a teacher's `prepare`, and then yield `items` as they end."""
-        prepared, ready = self.runner.watch.call(_prepare, *self.arguments(driver))
-        require_ready(ready, driver.teacher, self.run.dtype)
-        simulator = self._simulator(prepared)
+        with self.runner.watch.compiling():
+            compiling, pool = self._programs_of(driver)
+            prepare = compiling.result()
+        with self.runner.watch.running():
+            prepared, ready = prepare(*self.arguments(driver))
         episode_ids = partial(self.builder.episode_ids, self.instance)
-        return self.runner.run(simulator, self._pool_shape(simulator), items, episode_ids)
+        for ended in self.runner.run(self._simulator(prepared), pool, items, episode_ids):
+            require_ready(ready, driver.teacher, self.run.dtype)
+            yield ended
 
     def abstract_simulator(self, driver: Driver) -> Simulator:
         """Return the shapes of a teacher's simulator."""
@@ -72,17 +76,28 @@ class DeviceScenario:
     def arguments(self, driver: Driver) -> tuple[Any, ...]:
         """Return what the compiled `prepare` takes."""
         seeds = np.array([self.run.root_seed, self.instance], np.int32)
-        return driver, self.problem, self.world.theta, seeds
+        return driver, self.problem, self.learners.theta, seeds
+
+    def _programs_of(self, driver: Driver) -> tuple[Future[Any], PoolProgram]:
+        if (key := signature(driver)) not in self._programs:
+            prepare = start_compiling(_prepare, *self.arguments(driver))
+            simulator = self.abstract_simulator(driver)
+            pool = self.runner.start_compiling(simulator, self._pool_shape(simulator))
+            self._programs[key] = prepare, pool
+        return self._programs[key]
 
     def _simulator(self, driver: Driver) -> Simulator:
         max_steps: Any = np.int32(self.run.max_steps)
-        return Simulator(driver, self.world, max_steps)
+        return Simulator(driver, self.learners, max_steps)
 
     def _pool_shape(self, simulator: Simulator) -> PoolShape:
         if steps := self.run.max_steps * self.run.trajectories:
             advice = "lower max_steps, or record no trajectories"
             self.builder.require_memory(steps * step_bytes(simulator), advice)
-        return pool_shape(simulator, self.runner.mesh.devices[0].platform, self.run.repeats, steps)
+        # By the whole job, so that one that resumes computes as one that ran straight through.
+        most = max(map(self.builder.items, range(len(self.builder.experiment.scenarios))))
+        items = -(-most // self.runner.mesh.size)
+        return pool_shape(simulator, self.problem, items, self.run.repeats, bool(steps))
 
 
 @compile_quickly
@@ -90,6 +105,8 @@ class DeviceScenario:
 def _prepare(driver: Driver, problem: Problem, thetas: jax.Array, seeds: jax.Array) -> Any:
     driver, ready = driver.prepared(*instance_keys(seeds[0], seeds[1]), problem)
     if (table := driver.teacher.as_table(driver.shared)) is not None:
-        table = jnp.broadcast_to(table, (len(thetas), *problem.cost.shape))
-        driver = Driver(TableTeacher(), plans=False, shared=table, key=driver.key)
+        table = pack(jnp.broadcast_to(table, (len(thetas), *problem.cost.shape)))
+        driver = Driver(
+            TableTeacher(num_actions=problem.num_actions), plans=False, shared=table, key=driver.key
+        )
     return driver, ready

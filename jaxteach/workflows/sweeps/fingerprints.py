@@ -35,6 +35,7 @@ class Stamp(NamedTuple):
         return cls(_tracer(), digest((driver.code, driver.teacher)))
 
 
+@cache
 def versions() -> dict[str, str]:
     """Return the versions of what results depend on."""
     libraries = "jaxteach", "jax", "jaxlib", "numpy"

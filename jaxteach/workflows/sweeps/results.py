@@ -68,8 +68,11 @@ class ResultsBuilder:
     @property
     def episodes(self) -> int:
         """How many the experiment has."""
-        items = sum(math.prod(self._grid(instance)) for instance in range(self.shape[1]))
-        return items * self.shape[0] * self.shape[-1]
+        return sum(map(self.items, range(self.shape[1]))) * self.shape[0] * self.shape[-1]
+
+    def items(self, instance: int) -> int:
+        """Return how many runs of episodes each teacher makes on an instance."""
+        return math.prod(self._grid(instance))
 
     def done(self, row: int, instance: int) -> NDArray[np.bool_]:
         """Return which items have run."""
@@ -85,11 +88,16 @@ class ResultsBuilder:
 
     def put(self, row: int, instance: int, items: Items, records: EpisodeArrays) -> None:
         """Enter episodes. Those of seeds beyond this run's are left out."""
-        wanted = items < math.prod(self._grid(instance))
-        place = self._place(row, instance, items[wanted])
+        if not (wanted := items < self.items(instance)).all():
+            items, records = items[wanted], {name: array[wanted] for name, array in records.items()}
+        place = self._place(row, instance, items)
+        # One flat index serves all the totals, and is far quicker than five.
+        flat = np.ravel_multi_index(place, self.shape[:-1])[:, None] * self.shape[-1] + np.arange(
+            self.shape[-1]
+        )
         for name in TOTALS:
-            self.totals[name][place] = records[name][wanted]
-        if steps := {name: array[wanted] for name, array in records.items() if name not in TOTALS}:
+            self.totals[name].reshape(-1)[flat] = records[name]
+        if steps := {name: array for name, array in records.items() if name not in TOTALS}:
             self._trajectories.append((place, steps))
 
     def get(self, row: int, instance: int, items: Items) -> EpisodeArrays:
@@ -98,9 +106,10 @@ class ResultsBuilder:
         return {name: array[place] for name, array in self.totals.items()}
 
     def put_optimum(self, instance: int, values: NDArray[Any]) -> None:
-        """Enter V*, `[L, S]`."""
+        """Enter V*, `[L, S]`, which may be padded."""
         starts = list(self.experiment.scenarios[instance].starts)
-        self.optimal_cost[instance, : len(values)][:, self._columns[instance]] = values[:, starts]
+        count = self._grid(instance)[1]
+        self.optimal_cost[instance, :count][:, self._columns[instance]] = values[:count, starts]
 
     def dataset(self) -> xr.Dataset:
         """Return everything, labelled."""

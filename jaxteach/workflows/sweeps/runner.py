@@ -4,26 +4,31 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding
 from numpy.typing import NDArray
 
-from jaxteach.core.engine.pool import Pool, PoolShape, Queue
+from jaxteach.core.engine.pool import Pool, PoolShape, Queue, repeated
 from jaxteach.core.engine.simulator import Simulator
 from jaxteach.core.engine.streams import EpisodeId
-from jaxteach.host.runtime.batching import EACH, SAME, mesh_of, on_devices
-from jaxteach.host.runtime.programs import compile_quickly, start_compiling
+from jaxteach.core.teachers.protocol import writes
+from jaxteach.host.runtime.batching import EACH, SAME, mesh_of, on_devices, parts_of
+from jaxteach.host.runtime.programs import start_compiling
 from jaxteach.host.runtime.stopwatch import Stopwatch
+from jaxteach.workflows.sweeps.trajectories import StepLog
 
 Items = NDArray[np.int64]
 EpisodeArrays = dict[str, NDArray[Any]]
 """Arrays `[items, repeats]`, and for trajectories `[items, repeats, steps, ...]`."""
 
-# Control returns to the host this often, for progress, saving and Ctrl-C.
+# Ended episodes are collected this often, for progress, saving and Ctrl-C.
 _SECONDS_A_CALL = 0.5
+# The first call's rounds take about that long for the costliest of steps.
+_FIRST_ROUNDS = 16
 
 
 class PoolRunner:
@@ -33,90 +38,135 @@ class PoolRunner:
         self.mesh = mesh_of(devices)
         self.watch = watch
 
-    def start_compiling(self, simulator: Simulator, shape: PoolShape) -> list[Future[Any]]:
-        """Compile in the background for a simulator, or its shapes."""
-        idle, advance = programs(self.mesh, shape)
-        arguments = advance_arguments(self.mesh, shape, simulator)
-        return [start_compiling(advance, *arguments), start_compiling(idle, simulator)]
-
     def run(
         self,
         simulator: Simulator,
-        shape: PoolShape,
+        program: "PoolProgram",
         items: Items,
         episode_ids: Callable[[Items], EpisodeId],
     ) -> Iterator[tuple[Items, EpisodeArrays]]:
         """Yield the items that have ended, often. `episode_ids` adds an axis of `repeats`."""
-        with self.watch.running():
-            simulator = jax.device_put(simulator, NamedSharding(self.mesh, SAME))
-        idle, advance = programs(self.mesh, shape)
-        size, rounds = self.mesh.size * shape.capacity // shape.repeats, 8
+        shape, placed, plan = program.blank.shape, None, None
+        size, rounds = self.mesh.size * shape.capacity // shape.repeats, _FIRST_ROUNDS
+        with self.watch.compiling():
+            advance = program.advance.result()
         for begin in range(0, len(items), size):
             with self.watch.running():
-                dealt = _deal(items[begin : begin + size], size, self.mesh.size)
-                waiting = dealt >= 0
-                flat = jax.tree.map(
-                    lambda leaf: leaf.reshape(len(leaf), -1), episode_ids(np.maximum(dealt, 0))
-                )
-                lengths: Any = (waiting.sum(axis=1) * shape.repeats).astype(np.int32)
-                queue = jax.device_put(Queue(flat, lengths), NamedSharding(self.mesh, EACH))
-                pool = self.watch.call(idle, simulator)
-                step = self.watch.compiled(advance, pool, queue, simulator, np.int32(0))
+                dealt = _deal(items[begin : begin + size], self.mesh.size)
+                waiting, log = dealt >= 0, StepLog(dealt.shape, shape.repeats)
+                first = jax.tree.map(_zeros, program.blank), _queue(dealt, episode_ids, shape)
+                pool, queue = jax.device_put(first, NamedSharding(self.mesh, EACH))
+                # Last, since the teacher may still be preparing.
+                placed = placed or jax.device_put(simulator, NamedSharding(self.mesh, SAME))
             while waiting.any():
                 with self.watch.running():
                     began = time.perf_counter()
-                    pool = step(pool, queue, simulator, np.int32(rounds))
-                    ended = waiting & np.asarray(pool.outcomes.status).reshape(
-                        *dealt.shape, -1
-                    ).all(axis=-1)
+                    due, busy = began + _SECONDS_A_CALL, True
+                    while busy and began <= due:
+                        rounds = min(rounds, shape.logged_rounds or 2**30)
+                        pool, state = advance(pool, queue, placed, np.int32(rounds))
+                        busy, stalled, ran = np.asarray(state).max(axis=0)
+                        if ran == rounds:
+                            growth = min(_SECONDS_A_CALL / (time.perf_counter() - began), 32)
+                            rounds = max(int(rounds * growth), 1)
+                        log.add(pool)
+                        if stalled:
+                            plan = plan or self.watch.compiled(
+                                programs(self.mesh).plan, pool, placed
+                            )
+                            pool = jax.block_until_ready(plan(pool, placed))
+                        began = time.perf_counter()
+                    ended, records = _ended(pool, waiting)
                     waiting &= ~ended
-                    if waiting.any():
-                        growth = min(_SECONDS_A_CALL / (time.perf_counter() - began), 8)
-                        rounds = int(np.clip(rounds * growth, 1, 2**30))
-                    records = _records(pool, ended)
+                    records |= log.take(ended)
                 yield dealt[ended], records
+
+    def start_compiling(self, simulator: Simulator, shape: PoolShape) -> "PoolProgram":
+        """Compile in the background for a simulator, or its shapes."""
+        arguments = advance_arguments(self.mesh, shape, simulator)
+        return PoolProgram(start_compiling(programs(self.mesh).advance, *arguments), arguments[0])
+
+
+class PoolProgram(NamedTuple):
+    """`advance`, which may still be compiling, and the shapes of the pools that it takes."""
+
+    advance: Future[Any]
+    blank: Pool
+
+
+class Programs(NamedTuple):
+    """`Pool.advance` and `Pool.plan`, jitted, with a pool and a queue on each device."""
+
+    advance: Any
+    plan: Any
 
 
 @cache
-def programs(mesh: Mesh, shape: PoolShape) -> tuple[Any, Any]:
-    """Return `Pool.idle` and `Pool.advance`, jitted, with a pool and a queue on each device."""
-
-    def stacked(tree: Any) -> Any:
-        return jax.tree.map(lambda leaf: leaf[None], tree)
-
-    def idle(simulator: Simulator) -> Any:
-        return stacked(Pool.idle(simulator, shape))
+def programs(mesh: Mesh) -> Programs:
+    """Return the programs for `mesh`. `advance` also returns [busy, stalled, rounds]."""
 
     def advance(pool: Pool, queue: Queue, simulator: Simulator, rounds: jax.Array) -> Any:
-        pool, queue = jax.tree.map(lambda leaf: leaf[0], (pool, queue))
-        return stacked(pool.advance(simulator, queue, rounds))
+        pool, queue = _own((pool, queue))
+        # A teacher that recalls plans may never make one, so its planner is compiled only on need.
+        apart = writes(simulator.driver.teacher, "recall")
+        pool = pool.advance(simulator, queue, rounds, plans=not apart)
+        state = pool.busy(queue), pool.stalled(queue) & apart, pool.rounds
+        return _stacked((pool, jnp.array(state, jnp.int32)))
 
-    advancing = on_devices(advance, mesh, EACH, EACH, SAME, SAME, donate_argnums=0)
-    return compile_quickly(on_devices(idle, mesh, SAME)), advancing
+    def plan(pool: Pool, simulator: Simulator) -> Any:
+        return _stacked(_own(pool).plan(simulator))
+
+    return Programs(
+        on_devices(advance, mesh, EACH, EACH, SAME, SAME, donate_argnums=0),
+        on_devices(plan, mesh, EACH, SAME, donate_argnums=0),
+    )
 
 
 def advance_arguments(mesh: Mesh, shape: PoolShape, simulator: Simulator) -> tuple[Any, ...]:
-    """Return the shapes that the second of `programs` takes."""
-    column: Any = jax.ShapeDtypeStruct((mesh.size, shape.capacity), np.int32)
-    lengths: Any = jax.ShapeDtypeStruct((mesh.size,), np.int32)
-    pool = programs(mesh, shape)[0].eval_shape(simulator)
-    return pool, Queue(EpisodeId(*[column] * 4), lengths), simulator, np.int32(0)
+    """Return the shapes that `Programs.advance` takes."""
+    number: Any = jax.ShapeDtypeStruct((), np.int32)
+    queue = Queue(repeated(EpisodeId(*[number] * 4), shape.capacity), number)
+    return *repeated((Pool.abstract(simulator, shape), queue), mesh.size), simulator, np.int32(0)
 
 
-def _deal(items: Items, size: int, hands: int) -> Items:
+def _own(tree: Any) -> Any:
+    return jax.tree.map(lambda leaf: leaf[0], tree)
+
+
+def _stacked(tree: Any) -> Any:
+    return jax.tree.map(lambda leaf: leaf[None], tree)
+
+
+def _zeros(like: jax.ShapeDtypeStruct) -> Any:
+    if isinstance(like.dtype, np.dtype):
+        return np.zeros(like.shape, like.dtype)
+    return jnp.zeros_like(like)  # keys
+
+
+def _deal(items: Items, hands: int) -> Items:
     """Deal items in turn, so that each device gets as much work; −1 fills the rest."""
-    return np.pad(items, (0, size - len(items)), constant_values=-1).reshape(-1, hands).T
+    return np.append(items, np.full(-len(items) % hands, -1)).reshape(-1, hands).T
 
 
-def _records(pool: Pool, ended: NDArray[np.bool_]) -> EpisodeArrays:
-    def rows(leaf: jax.Array, *steps: slice) -> NDArray[Any]:
-        by_item: Any = np.asarray(leaf).reshape(*ended.shape, -1, *leaf.shape[2:])
-        return np.asarray(by_item[ended, :, *steps])
+def _queue(dealt: Items, episode_ids: Callable[[Items], EpisodeId], shape: PoolShape) -> Queue:
+    def padded(leaf: NDArray[np.int32]) -> NDArray[np.int32]:
+        column = np.zeros((len(leaf), shape.capacity), np.int32)
+        column[:, : leaf[0].size] = leaf.reshape(len(leaf), -1)
+        return column
 
-    records = {name: rows(leaf) for name, leaf in vars(pool.outcomes).items()}
-    if pool.trajectories is not None and ended.any():
-        steps = dict(vars(pool.trajectories))
-        steps |= {f"teacher_{name}": leaf for name, leaf in steps.pop("teacher").items()}
-        steps["plans_so_far"] = steps.pop("plans")
-        records |= {name: rows(leaf, slice(records["steps"].max())) for name, leaf in steps.items()}
-    return records
+    lengths: Any = ((dealt >= 0).sum(axis=1) * shape.repeats).astype(np.int32)
+    return Queue(jax.tree.map(padded, episode_ids(np.maximum(dealt, 0))), lengths)
+
+
+def _ended(pool: Pool, waiting: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], EpisodeArrays]:
+    """Return which of the `waiting` items have ended, and their outcomes."""
+    used = waiting.shape[1] * pool.shape.repeats
+    outcomes = {
+        name: np.stack([part[:used] for part in parts_of(leaf)]).reshape(*waiting.shape, -1)
+        for name, leaf in vars(pool.outcomes).items()
+    }
+    ended = waiting & outcomes["status"].all(axis=-1)
+    rows = np.flatnonzero(ended)
+    return ended, {
+        name: array.reshape(waiting.size, -1).take(rows, axis=0) for name, array in outcomes.items()
+    }

@@ -20,6 +20,7 @@ from jaxteach.workflows.sweeps import alerts, hosts
 from jaxteach.workflows.sweeps.device_scenario import DeviceScenario
 from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec
 from jaxteach.workflows.sweeps.fingerprints import Stamp, fingerprint, versions
+from jaxteach.workflows.sweeps.padding import padded_instances
 from jaxteach.workflows.sweeps.results import ResultsBuilder
 from jaxteach.workflows.sweeps.runner import PoolRunner
 from jaxteach.workflows.sweeps.store import Chunk, Store
@@ -133,12 +134,12 @@ def _missing_episodes(
     builder: ResultsBuilder, runner: PoolRunner, store: Store | None
 ) -> Iterator[Chunk]:
     experiment, seen = builder.experiment, dict[Any, Any]()
-    for instance in range(len(experiment.scenarios)):
+    for instance, padded in enumerate(padded_instances(experiment)):
         teachers = dict(enumerate(row.teachers[instance] for row in experiment.rows))
         missing = [row for row in teachers if len(hosts.own(~builder.done(row, instance)))]
         doubted = [row for row in teachers if store and not is_built_in(teachers[row])]
         with jax.enable_x64(experiment.run.dtype == "float64"):
-            on_device = DeviceScenario(builder, instance, runner)
+            on_device = DeviceScenario(builder, instance, padded, runner)
             builder.put_optimum(instance, np.asarray(on_device.solution.values))
             drivers = {row: on_device.bind(teachers[row], seen) for row in {*missing, *doubted}}
             for row in doubted:

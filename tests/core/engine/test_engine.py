@@ -1,5 +1,4 @@
 import chex
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -53,7 +52,7 @@ def test_an_episode_does_not_depend_on_its_neighbours(monkeypatch):
     alone = jaxteach.sweep(scenario.replace(starts=[4]), teacher, seeds=1, dtype="float64")
     xr.testing.assert_allclose(alone, whole.sel(start=[4], seed=[0]), rtol=1e-12)
     # Two lanes hold 512 episodes in a queue, so this also runs in chunks.
-    monkeypatch.setitem(sizing.WIDTHS, jax.default_backend(), (2, 1, 2**26))
+    monkeypatch.setattr(sizing, "CPU", sizing.CPU._replace(lanes=2, steps=3, batch=1))
     xr.testing.assert_allclose(
         jaxteach.sweep(scenario, teacher, seeds=30, dtype="float64", devices=1), whole, rtol=1e-12
     )

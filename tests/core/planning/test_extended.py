@@ -1,6 +1,8 @@
 from functools import partial
+from itertools import product
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -9,8 +11,9 @@ from jaxteach.core.confidence.regions import intersect
 from jaxteach.core.confidence.ridge import Ridge
 from jaxteach.core.planning.extended import optimistic_plan
 from jaxteach.core.planning.operator import OptimisticBackup
+from jaxteach.core.planning.pruning import pruned_backup
 from tests import reference
-from tests.helpers import chain, dense_components, densified, in_dtype, random_problem
+from tests.helpers import chain, dense_components, densified, in_dtype, random_problem, sparsified
 
 
 @partial(jax.jit, static_argnames=("planner", "cap"))
@@ -39,6 +42,8 @@ FAMILIES = {
     "dense": random_problem,
     "dense, d = 4": partial(random_problem, size=4),
     "free actions": with_free_actions,
+    "pruned": partial(random_problem, size=3, states=30, actions=18),
+    "pruned, sparse": lambda seed: sparsified(random_problem(seed, 3, states=30, actions=18)),
     "long chain": lambda seed: chain(200, seed=seed),
 }
 
@@ -106,3 +111,59 @@ def test_a_cap_is_reported(planner):
     assert not plan(
         chain(200), np.full(2, 0.5), np.eye(2), 0.3, 0.999, 1e-3, np.zeros(200), planner, 5
     ).converged
+
+
+@pytest.mark.parametrize("scale", [0.6, 1.0, 1.7])
+def test_a_pruned_backup_is_exact_wherever_it_matters(scale):
+    problem = random_problem(0, 4, states=30, actions=18)
+
+    @jax.jit
+    def both(problem, center, radius, values, scale):
+        ridge = Ridge.from_ellipsoid(problem.feasible, center, jnp.diag(jnp.array([1.0, 3, 9, 27])))
+        backup, region = OptimisticBackup.of(problem), intersect(problem.feasible, ridge, radius)
+        pruned, thetas = pruned_backup(backup, region, values, 0.9, lambda _: scale)
+        attained = jnp.einsum("asd,das->as", thetas, backup.features.expect(values))
+        return pruned, attained, backup.best_case_next_value(region, values)
+
+    random, skipped = np.random.default_rng(0), []
+    # Centres inside B and outside it; sets that miss B, cut it and contain it.
+    for spread, radius in product((0, 0.4), (0.01, 0.3, 1.5, 30)):
+        center = random.dirichlet(np.ones(4)) + spread * random.normal(size=4)
+        values = random.uniform(0, 20, 30) * ~problem.goal
+        pruned, attained, exact = in_dtype("float64", both, problem, center, radius, values, scale)
+        assert np.all(pruned <= exact + 1e-9)
+        for rate in (0.9, 0.9 * scale):
+            best = (problem.cost.T + rate * pruned).argmin(axis=0)[:-1], np.arange(29)
+            assert pruned[best] == pytest.approx(exact[best], abs=1e-9)
+            assert attained[best] == pytest.approx(exact[best], abs=1e-9)
+        skipped.append(np.mean(attained == 0))
+    assert min(skipped) > 0.5
+
+
+def test_the_public_planner_gives_every_q_exactly():
+    problem = random_problem(0, 3, states=30, actions=18)
+
+    def planned(planner):
+        def q(problem):
+            regression = jaxteach.RidgeRegression.start(jnp.array([0.7, 0.2, 0.1]), 1.0)
+            options = {"discount": 0.9, "tolerance": 1e-9, "planner": planner}
+            return jaxteach.extended_value_iteration(problem, regression, 0.4, **options).q
+
+        return in_dtype("float64", jax.jit(q), problem)
+
+    assert planned("fast") == pytest.approx(planned("paper"), abs=1e-7)
+
+
+def test_a_large_sparse_batch_is_planned_as_its_lanes_alone():
+    problem = chain(900)  # its pairs do not fill a whole number of blocks
+    one = partial(plan, planner="fast")
+
+    def rest(radius):
+        return np.full(2, 0.5), np.eye(2), radius, 0.9, 1e-9, np.zeros(900)
+
+    radii = np.array([0.01, 0.2, 5])
+    batch = jax.vmap(one, (None, None, None, 0, None, None, None))
+    found = in_dtype("float64", batch, problem, *rest(radii))
+    for lane, radius in enumerate(radii):
+        alone = in_dtype("float64", one, problem, *rest(radius))
+        assert found.q[lane] == pytest.approx(alone.q, abs=1e-7)

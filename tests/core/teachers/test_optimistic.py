@@ -31,7 +31,7 @@ def draws_of(start, seed):
     def at(step):
         return jnp.append(
             uniforms(step_key(key, Stream.ACT, step))[0],
-            uniforms(step_key(key, Stream.LEARNER, step)),
+            jnp.stack(uniforms(step_key(key, Stream.LEARNER, step))),
         )
 
     return jax.vmap(at)(jnp.arange(MAX_STEPS))

@@ -106,7 +106,7 @@ def descend(
         feasible: B.
 
     Returns:
-        The minima, `[n]`, and which of them were found within the cap on pivots.
+        The slack at each minimum, `[m, n]`, and which of them were found within the cap on pivots.
     """
     size, count = prices.shape
     largest = jnp.max(prices, axis=0)
@@ -138,8 +138,8 @@ def descend(
     rate = jnp.where(face.active, prices, 0) - push
     first = _Walk(face, rate, jnp.zeros_like(largest), repeat(budget), needed, jnp.int32(0))
     cap = PIVOTS_PER_INEQUALITY * size
-    walk = loops.while_loop(lambda w: jnp.any(w.moving) & (w.pivots < cap), advance, first)
-    return largest * jnp.sum(prices * walk.face.slack, axis=0), ~walk.moving
+    walk = loops.until_still(lambda w: jnp.any(w.moving) & (w.pivots < cap), advance, first, size)
+    return walk.face.slack, ~walk.moving
 
 
 def _pinned(face: Face, rate: Array, feasible: FeasibleSet) -> Array:

@@ -1,0 +1,1 @@
+"""Learners as the engine runs them."""

@@ -1,0 +1,47 @@
+"""What the engine asks of a simulated learner. Like a teacher, it is written for one episode."""
+
+from typing import Any
+
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxteach.core.numerics.pytree import PyTree
+
+
+class Feedback(PyTree):
+    """All that leaves a learner.
+
+    Attributes:
+        observation: What the teacher sees.
+        cost: That of the instruction just given.
+        done: Whether the episode has reached its goal.
+        legal: Whether that instruction was allowed.
+    """
+
+    observation: Any
+    cost: ArrayLike
+    done: Array
+    legal: ArrayLike = True
+
+
+class LearnerProcess(PyTree):
+    """A population of learners. The engine carries `hidden`, a pytree that no teacher sees.
+
+    Its shapes and dtypes never change. The methods are pure, and their keys are already hashed.
+    """
+
+    def init(self, key: Array, index: Array, start: Array) -> tuple[Any, Feedback]:
+        """Start learner number `index` from `start`."""
+        raise NotImplementedError
+
+    def step(self, key: Array, hidden: Any, action: Array) -> tuple[Any, Feedback]:
+        """Take one instruction."""
+        raise NotImplementedError
+
+    def optimum(self, hidden: Any) -> Array | None:
+        """Return V*, the least expected cost from here. Write this and `regret`, or neither."""
+        return None
+
+    def regret(self, hidden: Any, action: Array) -> Array | None:
+        """Return Q* − V*. Without it, the adjusted cost is the cost."""
+        return None
