@@ -5,11 +5,8 @@ Run it on an otherwise idle machine. It fails if two implementations disagree on
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +14,7 @@ import numpy as np
 
 import jaxteach
 from bench import baselines, simulated_logs
+from bench.processes import ROOT, checkout, command, sweep
 from jaxteach.workflows.benchmarks import problems
 from jaxteach.workflows.benchmarks.timing import (
     TOLERANCE,
@@ -28,17 +26,28 @@ from jaxteach.workflows.benchmarks.workloads import WORKLOADS
 from jaxteach.workflows.sweeps.fingerprints import versions
 
 QUICK = "--quick" in sys.argv
-SEEDS, RUNS = (2, 1) if QUICK else (50, 5)
+SEEDS, RUNS = (2, 1) if QUICK else (50, 9)
+
+
+_COMPARED = [
+    ("paper", 500),
+    ("paper", 50),
+    ("paper-cut", 50),
+    ("random-all-cut", 1),
+    ("sparse-states-cut", 4),
+    ("drill", 2000),
+    ("long-episode", 1),
+]
 
 
 def beside(ours, theirs):
     """Compare two runs of Algorithm 1, episode for episode."""
     # Planning further than Algorithm 2 does lowers the cost by up to 0.04.
-    allowed = 0.05 + 4 * np.hypot(ours["adjusted_stderr"], theirs["adjusted_stderr"])
+    allowed = 0.05 + 4 * np.nan_to_num(np.hypot(ours["adjusted_stderr"], theirs["adjusted_stderr"]))
     if abs(ours["adjusted_cost"] - theirs["adjusted_cost"]) > allowed:
         sys.exit(f"the implementations disagree: {ours} against {theirs}")
     ratio = theirs["seconds"] / theirs["episodes"] * ours["episodes"] / ours["seconds"]
-    return {"times_faster": ratio, "ours": ours, "theirs": theirs}
+    return {"times_faster": ratio, "share_cut": ours["share_cut"], "ours": ours, "theirs": theirs}
 
 
 def paper(options):
@@ -48,6 +57,11 @@ def paper(options):
     plain = scenario.replace(
         problem=scenario.problem.replace(features=features), learner=scenario.learner.theta
     )
+    teacher, many = problems.algorithm_1(scenario), 10 * SEEDS
+    ours, theirs = (
+        timer(scenario, teacher, many, RUNS) for timer in (time_sweep, baselines.numba_accelerated)
+    )
+    yield f"{many} seeds, Numba", beside(ours, theirs)
     for scale in (1.0, 0.01):
         printed = baselines.numpy_as_printed(
             scenario,
@@ -105,38 +119,24 @@ def apprenticeship(_):
     yield "cliff, NumPy", {"times_faster": ratio, "ours": ours, "theirs": theirs}
 
 
-def alone(_):
-    """The workloads that have no peer."""
-    for name, workload in WORKLOADS.items():
-        if not name.startswith(("paper", "cliff")) and "solve" not in name:
-            yield name, workload(min(RUNS, 3), 1)
-
-
-def command(*arguments, folder):
-    """Run the command line with an empty cache, and return its wall time, memory and output."""
-    began = time.perf_counter()
-    environment = os.environ | {"XDG_CACHE_HOME": tempfile.mkdtemp(dir=folder)}
-    line = [sys.executable, "-c", _REPORTS_MEMORY, *arguments, "--json"]
-    ran = subprocess.run(
-        line, cwd=folder, env=environment, capture_output=True, text=True, check=True
-    )
-    seconds = json.loads(ran.stdout).get("seconds", {})
-    megabytes = int(ran.stderr.split("VmHWM:")[1].split()[0]) / 1000
-    return {
-        "seconds": time.perf_counter() - began,
-        "megabytes": megabytes,
-    } | ({"run_seconds": seconds["run"]} if seconds else {})
-
-
-# A child's `ru_maxrss` starts from its parent's, so the child reads its own peak. Linux only.
-_REPORTS_MEMORY = """
-import sys
-from jaxteach.cli.main import main
-try:
-    main()
-finally:
-    print(open("/proc/self/status").read(), file=sys.stderr)
-"""
+def against(options):
+    """Sweeps and the demo, beside those of the commit that `--against` names."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as other:
+        trees = ROOT, checkout(options.against, other)
+        for name, seeds in [("paper", 2)] if QUICK else _COMPARED:
+            runs = RUNS if name.startswith(("paper", "drill")) else 1
+            ours, theirs = (
+                sweep(WORKLOADS[name], seeds, runs, folder=folder, tree=tree) for tree in trees
+            )
+            compiling = {
+                "share_of_their_compiling": ours["compile_seconds"] / theirs["compile_seconds"]
+            }
+            yield f"{name}, {seeds} seeds, {options.against}", beside(ours, theirs) | compiling
+        ours, theirs = (command("demo", folder=folder, tree=tree) for tree in trees)
+        shares = {
+            f"share_of_their_{name}": ours[name] / theirs[name] for name in ("seconds", "megabytes")
+        }
+        yield f"jaxteach demo, {options.against}", shares | {"ours": ours, "theirs": theirs}
 
 
 def commands(_):
@@ -175,7 +175,8 @@ def logs(_):
 
 
 SECTIONS = {
-    section.__name__: section for section in (paper, solving, apprenticeship, alone, commands, logs)
+    section.__name__: section
+    for section in (paper, solving, apprenticeship, commands, logs, against)
 }
 
 
@@ -195,11 +196,12 @@ def main():
     parser.add_argument(
         "--quick", action="store_true", help="only show that it runs, on tiny sizes"
     )
+    parser.add_argument("--against", default="HEAD", help="the commit for the section `against`")
     parser.add_argument("--out", type=Path, default=Path("out", "quick" * QUICK, "bench.json"))
     options = parser.parse_args()
     report = {"cores": jaxteach.use_all_cores(), "versions": versions()}
     options.out.parent.mkdir(parents=True, exist_ok=True)
-    for section in options.sections or SECTIONS:
+    for section in options.sections or [name for name in SECTIONS if name != "against"]:
         for name, figures in SECTIONS[section](options):
             print(f"{name}: {brief(figures)}", flush=True)
             report[name] = figures

@@ -41,6 +41,16 @@ def episodes(teacher, problem=DENSE):
     return solver(lambda *given: costs(*given).cost, problem)
 
 
+def planned(problem):
+    def values(theta):
+        start = jaxteach.RidgeRegression.start(jax.nn.softmax(theta[: problem.num_components]), 1.0)
+        options = {"discount": 0.5, "tolerance": 1e-6}
+        plan = jaxteach.extended_value_iteration(cast(problem, theta.dtype), start, 0.3, **options)
+        return plan.values[-9:]
+
+    return values
+
+
 def environment(theta):
     world = jaxteach.make_environment(jaxteach.make_scenario(SPARSE, [1, 0, 0]))
     keys = jax.random.split(jax.random.key((1000 * theta[0]).astype(jnp.int32)))
@@ -110,6 +120,8 @@ CORE = {
         ),
         optimistic_values,
     ),
+    "the pruning planner": (planned(random_problem(0, 3, 30, 18)), None),
+    "the planner for large sparse problems": (planned(chain(700)), None),
     "RidgeRegression": (lambda theta: regression(theta).moment, lambda theta: sums(theta)[1]),
     "support_function": (
         lambda theta: jaxteach.support_function(theta, theta, identity(theta), 1.0)[1],

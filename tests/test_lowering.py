@@ -66,7 +66,9 @@ def at_base_point(problem):
 
 
 def primitives(jitted, *arguments):
-    return Counter(re.findall(r"= (\w+)\[", str(jitted.trace(*arguments).jaxpr)))
+    counts = Counter(re.findall(r"= (\w+)\[", str(jitted.trace(*arguments).jaxpr)))
+    counts["cond"] -= counts["platform_index"]  # those are settled before the program runs
+    return counts
 
 
 def memory_of(jitted, *arguments):

@@ -29,10 +29,10 @@ def test_an_experiment_writes_its_table_and_its_plot(script, tmp_path):
 @pytest.mark.parametrize(
     ("section", "rows"),
     [
-        ("paper", 16),
+        ("paper", 17),
         ("solving", 2),
         ("apprenticeship", 1),
-        ("alone", 7),
+        ("against", 2),
         ("commands", 5),
         ("logs", 4),
     ],

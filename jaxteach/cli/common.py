@@ -84,8 +84,13 @@ def with_error(mean: float, error: float) -> str:
 
 
 def print_json(content: Any) -> None:
-    """Print one line of JSON, in which a number that is not finite is `null`."""
-    print(json.dumps(_jsonable(content), allow_nan=False), flush=True)
+    """Print one line of JSON."""
+    print(json_text(content), flush=True)
+
+
+def json_text(content: Any, indent: int | None = None) -> str:
+    """Return JSON in which a number that is not finite is `null`."""
+    return json.dumps(_jsonable(content), allow_nan=False, indent=indent)
 
 
 def _jsonable(value: Any) -> Any:

@@ -124,9 +124,17 @@ def test_list(cli):
 
 
 def test_bench(cli, tmp_path):
-    report = cli(
-        "bench", "sparse-solve", "backups", "--runs", 1, "--out", tmp_path / "b.json", "--json"
-    ).json
-    assert report == json.loads((tmp_path / "b.json").read_text())
-    assert report["workloads"].keys() == {"sparse-solve", "backups"}
+    path, options = tmp_path / "b.json", ("--runs", 1, "--seconds", 0, "--json")
+    report = cli("bench", "sparse-solve", "paper", "backups", "--out", path, *options).json
+    assert report == json.loads(path.read_text())
+    assert list(report["workloads"]) == ["sparse-solve", "paper", "backups"]
+    assert (
+        report["workloads"]["paper"]["agrees"]
+        is report["workloads"]["sparse-solve"]["agrees"]
+        is True
+    )
+    assert report["workloads"]["paper"]["peak_bytes"] > 10**8
+    assert path.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
+    same = cli("bench", "--compare", path, path, "--json").json
+    assert [row["times_faster"] for row in same["workloads"].values()] == [1, 1, 1]
     assert "did you mean 'paper'" in cli("bench", "papr").err

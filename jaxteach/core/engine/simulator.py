@@ -64,7 +64,7 @@ class Simulator(PyTree):
             index,
             first.observation,
             zero if optimum is None else optimum,
-            previous and previous.episode,
+            None if previous is None else previous.episode,
         )
         episode = episode.replace(outcome=episode.outcome.flag(Status.REACHED, first.done))
         return Lane(episode, hidden, (zero, zero), jnp.bool_(False))

@@ -50,7 +50,8 @@ class SumTree(PyTree):
             # A gather for each component fuses with the sum; one for all is written out first.
             return weighted_sum(theta, [gather(sums, k, row, *place) for k in range(len(theta))])
 
-        level, node = draw * mixed(self.totals), jnp.int32(0)
+        level = draw * mixed(self.totals)
+        node: Array = jnp.int32(0)
         for sums in self.levels:
             passed = mixed(sums, node) <= level
             node = node * len(passed) + jnp.sum(passed, dtype=jnp.int32)

@@ -219,7 +219,8 @@ def _accelerated(
         residual, scale = image - last.values, scale_of(image)
         low, high = costs.scaled_backup(image, scale)
         done = _small(jnp.max(high - scale * last.values), tolerance, scale * last.values)
-        latest = _Iterate(last.values, next_value, scale, done, last.backups + going(last))
+        backups = jnp.where(going(last), last.backups + 1, last.backups)
+        latest = _Iterate(last.values, next_value, scale, done, backups)
 
         floor, size = jnp.maximum(guard.floor, low), jnp.max(jnp.abs(residual))
         guess, memory = guard.memory.extrapolate(image, residual)

@@ -96,11 +96,11 @@ def _for_lanes(size: int, batched: Any, layout: SparseLayout, ends: Array, value
 
     def block(number: Array, least: Array) -> Array:
         # The last block is moved back to fit.
-        rows, onward = (
+        rows, states = (
             lax.dynamic_slice_in_dim(table, number * width, width, -1)
             for table in (weights, successors)
         )
-        onward = [gather(by_state, slot) for slot in onward]
+        onward = [gather(by_state, slot) for slot in states]
         sums = [weighted_sum(rows[:, k, :, None], onward) for k in range(parts)]
         lesser = jnp.minimum(*(weighted_sum(end[:, None], sums) for end in by_end))
         return lax.dynamic_update_slice_in_dim(least, lesser, number * width, 0)

@@ -30,6 +30,20 @@ def many_components(size: int = 8) -> Scenario:
     return _with_peaked_learner(make_problem(components=kernels, goal=[99]), "all")
 
 
+def random_components(size: int = 8) -> Scenario:
+    """Return `size` random, peaked components on 100 states and 20 instructions."""
+    components = np.random.default_rng(0).dirichlet(np.full(100, 0.1), (size, 100, 20))
+    return _with_peaked_learner(make_problem(components=components, goal=[99]), "all")
+
+
+def slow_learner(levels: int = 20) -> Scenario:
+    """Return a ladder on which one episode takes about 100,000 steps."""
+    rates = np.array([[2e-4, 1e-4], [1e-4, 2e-4]])[:, None, :, None]
+    stay, climb = np.eye(levels)[:, None], np.eye(levels, k=1)[:, None]
+    problem = make_problem(components=(1 - rates) * stay + rates * climb, goal=[levels - 1])
+    return make_scenario(problem, [0.8, 0.2], starts=[0])
+
+
 def many_states(states: int = 10_000) -> Scenario:
     """Return a sparse learner: 10 instructions, 10 successors each, and 1% goals."""
     random = np.random.default_rng(0)

@@ -34,6 +34,7 @@ from jaxteach.workflows.sweeps.summary import summarize
 from jaxteach.workflows.sweeps.sweep import sweep
 
 TOLERANCE = 1e-3
+MAX_STEPS = 10**6
 
 Figures = dict[str, Any]
 
@@ -51,24 +52,25 @@ def timed(work: Callable[[], Any], runs: int) -> tuple[Figures, Any]:
 
 def time_sweep(scenario: Scenario, teacher: Teacher, seeds: int, runs: int) -> Figures:
     """Time a whole sweep: the true solution, shared plans, every episode and the dataset."""
+    compiling = []
+
+    def run() -> Any:
+        results = sweep(scenario, teacher, seeds=seeds, max_steps=MAX_STEPS)
+        compiling.append(results.seconds_compile)
+        return results
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", TeachingWarning)  # a scaled radius gives empty sets
-        figures, results = timed(lambda: sweep(scenario, teacher, seeds=seeds), runs)
+        figures, results = timed(run, runs)
     row = summarize(results).to_dict("records")[0]
-    kept = (
-        "episodes",
-        "truncated",
-        "not_converged",
-        "adjusted_cost",
-        "adjusted_stderr",
-        "plans",
-        "cut_plans",
-    )
-    return (
-        figures
-        | {name: row[name] for name in kept}
-        | {"episodes_a_second": row["episodes"] / figures["seconds"]}
-    )
+    kept = "episodes truncated not_converged adjusted_cost adjusted_stderr plans cut_plans"
+    figures |= {name: row[name] for name in kept.split()}
+    return figures | {
+        "compile_seconds": compiling[0],
+        "episodes_a_second": row["episodes"] / figures["seconds"],
+        "steps_a_second": int(results.steps.sum()) / figures["seconds"],
+        "share_cut": int(results.cut_plans.sum()) / max(int(results.plans.sum()), 1),
+    }
 
 
 def time_apprentice(system: System, seeds: int, runs: int) -> Figures:

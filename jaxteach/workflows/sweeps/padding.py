@@ -37,7 +37,7 @@ def padded_instances(experiment: Experiment) -> list[Instance]:
         if runs * experiment.run.repeats <= _MOST_EPISODES:
             groups[_family(*instances[number])].append(number)
     for numbers in groups.values():
-        sizes, members = np.zeros(4, int), []
+        sizes, members = np.zeros(4, int), list[int]()
         for number in sorted(numbers, key=lambda one: instances[one][0].features.components.size):
             grown = np.maximum(sizes, _sizes(*instances[number]))
             if instances[number][0].num_components * grown[:3].prod() <= _MOST_ENTRIES:

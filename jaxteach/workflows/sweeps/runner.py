@@ -25,18 +25,20 @@ Items = NDArray[np.int64]
 EpisodeArrays = dict[str, NDArray[Any]]
 """Arrays `[items, repeats]`, and for trajectories `[items, repeats, steps, ...]`."""
 
-# Ended episodes are collected this often, for progress, saving and Ctrl-C.
+# Ended episodes are collected at least this often, for progress, saving and Ctrl-C.
 _SECONDS_A_CALL = 0.5
-# The first call's rounds take about that long for the costliest of steps.
-_FIRST_ROUNDS = 16
+# Calls start this short, and grow towards that time.
+_FIRST_ROUNDS = 4
 
 
 class PoolRunner:
-    """Runs queues of episodes on some devices. An item is one learner's run of episodes."""
+    """Runs queues of episodes on some devices. An item is one learner's run of episodes.
 
-    def __init__(self, devices: Sequence[Any], watch: Stopwatch) -> None:
-        self.mesh = mesh_of(devices)
-        self.watch = watch
+    If it is `followed`, by a progress bar or a folder, even a short job reports several times.
+    """
+
+    def __init__(self, devices: Sequence[Any], watch: Stopwatch, followed: bool = False) -> None:
+        self.mesh, self.watch, self._growth = mesh_of(devices), watch, 2 if followed else 256
 
     def run(
         self,
@@ -46,10 +48,8 @@ class PoolRunner:
         episode_ids: Callable[[Items], EpisodeId],
     ) -> Iterator[tuple[Items, EpisodeArrays]]:
         """Yield the items that have ended, often. `episode_ids` adds an axis of `repeats`."""
-        shape, placed, plan = program.blank.shape, None, None
+        shape, placed = program.blank.shape, None
         size, rounds = self.mesh.size * shape.capacity // shape.repeats, _FIRST_ROUNDS
-        with self.watch.compiling():
-            advance = program.advance.result()
         for begin in range(0, len(items), size):
             with self.watch.running():
                 dealt = _deal(items[begin : begin + size], self.mesh.size)
@@ -60,26 +60,36 @@ class PoolRunner:
                 placed = placed or jax.device_put(simulator, NamedSharding(self.mesh, SAME))
             while waiting.any():
                 with self.watch.running():
-                    began = time.perf_counter()
-                    due, busy = began + _SECONDS_A_CALL, True
-                    while busy and began <= due:
-                        rounds = min(rounds, shape.logged_rounds or 2**30)
-                        pool, state = advance(pool, queue, placed, np.int32(rounds))
-                        busy, stalled, ran = np.asarray(state).max(axis=0)
-                        if ran == rounds:
-                            growth = min(_SECONDS_A_CALL / (time.perf_counter() - began), 32)
-                            rounds = max(int(rounds * growth), 1)
-                        log.add(pool)
-                        if stalled:
-                            plan = plan or self.watch.compiled(
-                                programs(self.mesh).plan, pool, placed
-                            )
-                            pool = jax.block_until_ready(plan(pool, placed))
-                        began = time.perf_counter()
+                    pool, rounds = self._advance(program, pool, queue, placed, rounds, log)
                     ended, records = _ended(pool, waiting)
                     waiting &= ~ended
                     records |= log.take(ended)
                 yield dealt[ended], records
+
+    def _advance(
+        self,
+        program: "PoolProgram",
+        pool: Pool,
+        queue: Queue,
+        simulator: Simulator,
+        rounds: int,
+        log: StepLog,
+    ) -> tuple[Pool, int]:
+        """Run for `rounds`, planning at each stall. Return the pool, and the next call's rounds."""
+        with self.watch.compiling():
+            advance, plan = program.advance.result(), None
+        left = rounds = min(rounds, pool.shape.logged_rounds or rounds)
+        began, busy, spent = time.perf_counter(), True, 0.0
+        while busy and left and spent < _SECONDS_A_CALL:
+            pool, state = advance(pool, queue, simulator, np.int32(left))
+            busy, stalled, ran = np.asarray(state).max(axis=0).tolist()
+            log.add(pool)
+            if stalled:
+                plan = plan or self.watch.compiled(programs(self.mesh).plan, pool, simulator)
+                pool = jax.block_until_ready(plan(pool, simulator))
+            left, spent = left - ran, time.perf_counter() - began
+        affordable = (rounds - left) * _SECONDS_A_CALL / spent
+        return pool, int(np.clip(affordable, 1, min(rounds * self._growth, 2**30)))
 
     def start_compiling(self, simulator: Simulator, shape: PoolShape) -> "PoolProgram":
         """Compile in the background for a simulator, or its shapes."""

@@ -100,8 +100,9 @@ def run_sweep(
     for chunk in store.load() if store else ():
         builder.put(*chunk)
     done = resumed = int(np.count_nonzero(builder.totals["status"]))
+    runner = PoolRunner(chosen, watch, followed=store is not None or progress is not None)
     try:
-        for chunk in _missing_episodes(builder, PoolRunner(chosen, watch), store):
+        for chunk in _missing_episodes(builder, runner, store):
             alerts.during(experiment.rows[chunk[0]], chunk[3])
             builder.put(*chunk)
             if store:

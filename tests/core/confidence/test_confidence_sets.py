@@ -8,6 +8,7 @@ import xarray as xr
 
 import jaxteach
 from jaxteach.core.confidence.ellipsoid import RidgeEllipsoid
+from jaxteach.core.confidence.protocol import Values
 from tests.helpers import ROOT, SMALL, code_blocks, simulated_log
 
 exec(code_blocks(ROOT / "docs/confidence-sets.md", "python")[0], MANUAL := {"__name__": __name__})
@@ -34,7 +35,7 @@ def test_a_set_keeps_theta_and_shrinks(name):
             "covers": confidence.covers_feasible(problem, statistics, steps),
             "information": confidence.information(statistics),
         }
-        values = (jnp.arange(5) % 2.0).__getitem__
+        values = Values((jnp.arange(5) % 2.0).__getitem__)
         updated = confidence.update(problem, statistics, transition, values)
         return updated, seen | {key: vars(region)[key] for key in ("nearest", "empty", "whole")}
 

@@ -127,7 +127,7 @@ def test_a_pruned_backup_is_exact_wherever_it_matters(scale):
 
     random, skipped = np.random.default_rng(0), []
     # Centres inside B and outside it; sets that miss B, cut it and contain it.
-    for spread, radius in product((0, 0.4), (0.01, 0.3, 1.5, 30)):
+    for spread, radius in product((0, 0.4), (0.01, 0.3, 1.5, 30.0)):
         center = random.dirichlet(np.ones(4)) + spread * random.normal(size=4)
         values = random.uniform(0, 20, 30) * ~problem.goal
         pruned, attained, exact = in_dtype("float64", both, problem, center, radius, values, scale)

@@ -34,7 +34,7 @@ def test_the_planner_is_compiled_only_when_an_episode_needs_it(compiled):
             random_problem(0, states=5, actions=4),
             random_problem(1, states=9, goal=[], discount=0.8),
         ],
-        [chain(5), chain(9, state_names=list("abcdefghi"))],
+        [chain(5), chain(9).replace(state_names=tuple("abcdefghi"))],
     ],
     ids=["dense", "sparse"],
 )
