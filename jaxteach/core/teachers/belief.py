@@ -125,8 +125,10 @@ class BayesianTeacher(Teacher[Any, Array]):
         )
         relative = chances / jnp.where(jnp.max(chances) > 0, jnp.max(chances), 1)
         gain = jnp.log(at_least(relative, _LEAST_LIKELIHOOD))
-        log_weights = state + jnp.where(relative < 1, gain, 0)
-        return at_least(log_weights - jnp.max(log_weights), _LEAST_LOG_WEIGHT), False
+        # The selections change nothing. They keep the sums out of a slow library kernel on a CPU.
+        log_weights = jnp.where(relative < 1, state + gain, state)
+        greatest = at_least(jnp.max(log_weights), _LEAST_LOG_WEIGHT)
+        return at_least(log_weights - greatest, _LEAST_LOG_WEIGHT), False
 
     def estimate(self, shared: Particles, state: Array, position: Array) -> tuple[Array, Array]:
         """The cost is the posterior mean of V*, which leaves out that of learning θ."""

@@ -65,8 +65,10 @@ def _entropy(problem: Problem, state: Array, thetas: Array) -> Array:
     lands = problem.features.successor(state, actions, slots) == problem.jump_target
     chances = problem.discount * jnp.maximum(contract(weights, thetas, (0, 0)), 0)
     # A jump hides an arrival at the goal, where the row has one.
-    jump = jnp.where(lands, 1 - problem.discount, 0)[..., None]
-    return jnp.sum(_surprise(chances + jump) - _surprise(jump), axis=1)
+    jump, lands = 1 - problem.discount, lands[..., None]
+    terms = _surprise(chances + jnp.where(lands, jump, 0)) - jnp.where(lands, _surprise(jump), 0)
+    # Inside a plain sum, a CPU takes the logarithms one at a time.
+    return contract(terms, jnp.ones(terms.shape[1], terms.dtype), (1, 0))
 
 
 def _surprise(chance: Array) -> Array:
