@@ -55,14 +55,12 @@ class Environment(PyTree):
 
     def step(self, key: Array, state: EnvironmentState, action: ArrayLike) -> EnvironmentState:
         """Give an instruction. Once the episode has ended, the state stays and costs nothing."""
-        learners, action = (
-            jax.tree.map(jnp.asarray, self.population),
-            jnp.asarray(action, jnp.int32),
-        )
+        learners = jax.tree.map(jnp.asarray, self.population)
+        action = jnp.asarray(action, jnp.int32)
+        legal = (action >= 0) & (action < len(state.allowed)) & state.allowed[action]
         # The sampler reads a key's own bits, which are random only in one that has been hashed.
         key = jax.random.wrap_key_data(jax.random.bits(key, (2,), jnp.uint32), impl="threefry2x32")
         _, move = learners.step(key, Place(state.learner, state.position), action)
-        legal = jnp.asarray(move.legal)
         position, done = jnp.where(legal, move.observation, state.position), legal & move.done
         moved = EnvironmentState(
             position=position,

@@ -23,6 +23,9 @@ from jaxteach.core.numerics.pytree import PyTree, T, select, static
 # Plans are made when the lanes that wait for one outnumber those that can step by this factor.
 _PATIENCE = 3
 
+NUMBER: Any = jax.ShapeDtypeStruct((), jnp.int32)
+"""Stands for one whole number among shapes."""
+
 
 class PoolShape(NamedTuple):
     """The sizes that a pool is compiled for.
@@ -85,24 +88,22 @@ class Pool(PyTree):
     @staticmethod
     def abstract(simulator: Simulator, shape: PoolShape) -> "Pool":
         """Return the shapes and dtypes of a pool."""
-        lane, number = abstract_lane(simulator), jax.ShapeDtypeStruct((), jnp.int32)
-        scalar: Any = number
-        log = None
+        lane, log = abstract_lane(simulator), None
         if shape.logged_rounds:
-            entry = Logged(scalar, scalar, abstract_record(simulator))
+            entry = Logged(NUMBER, NUMBER, abstract_record(simulator))
             log = repeated(entry, shape.logged_rounds, shape.steps, shape.lanes)
         outcomes = repeated(lane.episode.outcome, shape.capacity)
-        lanes, slots = repeated((lane, scalar), shape.lanes)
-        return Pool(shape, lanes, slots, scalar, scalar, outcomes, log)
+        lanes, slots = repeated((lane, NUMBER), shape.lanes)
+        return Pool(shape, lanes, slots, NUMBER, NUMBER, outcomes, log)
 
     def busy(self, queue: Queue) -> Array:
         """Return whether any episode of `queue` has yet to end."""
-        return (self.taken < queue.length) | jnp.any(self._running(queue) | self._again(queue))
+        return (self.taken < queue.length) | jnp.any(self._running() | self._again(queue))
 
     def stalled(self, queue: Queue) -> Array:
         """Return whether it is time to `plan`."""
         waiting = jnp.sum(self.lanes.waiting, dtype=jnp.int32)
-        moving = self._running(queue) | self._again(queue) | (self.taken < queue.length)
+        moving = self._running() | self._again(queue) | (self.taken < queue.length)
         return waiting > _PATIENCE * (jnp.sum(moving, dtype=jnp.int32) - waiting)
 
     def advance(self, simulator: Simulator, queue: Queue, rounds: Array, *, plans: bool) -> "Pool":
@@ -130,7 +131,7 @@ class Pool(PyTree):
         )
         return self.replace(lanes=lanes)
 
-    def _running(self, queue: Queue) -> Array:
+    def _running(self) -> Array:
         return self.lanes.episode.running & (self.taken > 0)
 
     def _again(self, queue: Queue) -> Array:
@@ -155,7 +156,7 @@ class Pool(PyTree):
             )
 
         repeats, again, lanes = self.shape.repeats, self._again(queue), self.lanes
-        vacant = ~self._running(queue) & ~again & (self.slots < queue.length)
+        vacant = ~self._running() & ~again & (self.slots < queue.length)
         taken = self.taken + repeats * jnp.cumsum(vacant, dtype=jnp.int32)
         slots = jnp.where(vacant, taken - repeats, jnp.where(again, self.slots + 1, self.slots))
         lanes = seated(lanes, vacant, lambda _, slot: begin(None, slot))
@@ -168,7 +169,7 @@ class Pool(PyTree):
             moved, record = jax.vmap(simulator.step)(lanes, draws)
             before, after = lanes.episode.outcome.steps, moved.episode.outcome.steps
             logged = Logged(self.slots, jnp.where(after > before, after, 0), record)
-            return moved, self.log and logged
+            return moved, None if self.log is None else logged
 
         # A lane that stops stays stopped for the round, so its keys are known beforehand.
         ahead = jnp.arange(self.shape.steps, dtype=jnp.int32)
@@ -184,8 +185,7 @@ class Pool(PyTree):
 
 def abstract_lane(simulator: Simulator) -> Lane:
     """Return the shapes and dtypes of one lane."""
-    number: Any = jax.ShapeDtypeStruct((), jnp.int32)
-    lane: Lane = _begin.eval_shape(simulator, EpisodeId(*[number] * 4))
+    lane: Lane = _begin.eval_shape(simulator, EpisodeId(*[NUMBER] * 4))
     return lane
 
 

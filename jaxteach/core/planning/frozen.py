@@ -18,11 +18,7 @@ _KRYLOV_STEPS = 8  # of two sweeps each
 
 
 def frozen_cost(
-    backup: OptimisticBackup,
-    thetas: Array,
-    discount: Array,
-    values: Array,
-    q: Array,
+    backup: OptimisticBackup, thetas: Array, discount: Array, values: Array, q: Array
 ) -> Array:
     """Estimate the cost, `[S]`, of the policy that is greedy for `q`, the backup of `values`.
 

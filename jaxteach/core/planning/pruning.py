@@ -72,10 +72,10 @@ def pruned_backup(
         close |= rivals(next_value, exact, scale_of(image) * discount)[0]
         return _Search(next_value, thetas, exact, close & ~exact)
 
-    bounds, nothing = region.lower_bound(objectives), jnp.zeros(pairs, bool)
-    promising = rivals(bounds, ~nothing, discount)[0]
-    first = _Search(bounds, jnp.zeros_like(objectives.T), nothing, promising)
+    bounds = region.lower_bound(objectives)
+    promising = rivals(bounds, jnp.ones(pairs, bool), discount)[0]
     # The goals are never pending, so they count as exact.
-    first = first.replace(exact=jnp.tile(~backup.cost_range.live, shape[0]))
+    goals = jnp.tile(~backup.cost_range.live, shape[0])
+    first = _Search(bounds, jnp.zeros_like(objectives.T), goals, promising)
     last = loops.while_loop(lambda search: jnp.any(search.pending), one_pass, first)
     return last.next_value.reshape(shape), last.thetas.reshape(*shape, -1)

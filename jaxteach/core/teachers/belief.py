@@ -127,7 +127,7 @@ class BayesianTeacher(Teacher[Any, Array]):
         gain = jnp.log(at_least(relative, _LEAST_LIKELIHOOD))
         # The selections change nothing. They keep the sums out of a slow library kernel on a CPU.
         log_weights = jnp.where(relative < 1, state + gain, state)
-        greatest = at_least(jnp.max(log_weights), _LEAST_LOG_WEIGHT)
+        greatest = at_least(jnp.max(log_weights), -1e30)
         return at_least(log_weights - greatest, _LEAST_LOG_WEIGHT), False
 
     def estimate(self, shared: Particles, state: Array, position: Array) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """Information-directed sampling, after Russo and Van Roy."""
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -46,8 +47,7 @@ class InformationDirectedTeacher(BayesianTeacher):
     def act(
         self, key: Array, shared: _Shared, state: Array, position: Array
     ) -> tuple[Array, Array]:
-        problem, weights = shared.problem, jnp.exp(state)
-        weights /= jnp.sum(weights)  # the greatest log weight is 0
+        problem, weights = shared.problem, jax.nn.softmax(state)
         regret = contract(gather(shared.regrets, position), weights)
         # Transitions are linear in θ, so the belief predicts as its mean does.
         predicted = _entropy(problem, position, contract(shared.thetas, weights)[:, None])[:, 0]

@@ -39,7 +39,7 @@ class _Shared(PyTree):
     schedule: Schedule
     table: Policy  # the plans that lanes share
     table_info: Array  # their records, packed
-    expectations: Array | None
+    expectations: Array | None  # their φ_V
     learning: Array  # False when θ is known
     ready: Array
 

@@ -22,8 +22,9 @@ from jaxteach.core.teachers.protocol import PlanInfo
 # The table of shared plans is filled this many at a time, each batch starting from the last.
 _BATCH = 16
 _MOST_SHARED = 512
-_SHORT_ROW = 16
 _TABLE_WORK = 2**27  # entries of φ that one backup of the whole table may read
+# φ_V is kept for the shared plans if rows are longer than this, and it has at most so many entries.
+_SHORT_ROW, _MOST_KEPT = 16, 2**22
 
 
 class Policy(PyTree):
@@ -103,12 +104,12 @@ class Schedule(PyTree):
     def expectations(self, table: Policy) -> Array | None:
         """Return φ_V for each plan in `table`, `[d, S, A, n]`, where looking it up pays."""
         size, *_, slots = self.problem.features.components.shape
-        pays = slots > _SHORT_ROW and size * self.problem.cost.size * len(table.values) <= 2**22
-        return (
-            jax.vmap(self.problem.features.expect, out_axes=-1)(table.values)
-            if pays and not on_gpu()
-            else None
+        pays = (
+            slots > _SHORT_ROW and size * self.problem.cost.size * len(table.values) <= _MOST_KEPT
         )
+        if not pays or on_gpu():
+            return None
+        return jax.vmap(self.problem.features.expect, out_axes=-1)(table.values)
 
 
 def _slack(value: Array) -> Array:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+from jax.experimental.compilation_cache.compilation_cache import reset_cache
 
 from jaxteach.errors import InputError
 from jaxteach.host.checks.values import whole
@@ -58,6 +59,7 @@ def start_jax(devices: int | None = None, *, cache: bool = True) -> int:
             if os.access(folder, os.W_OK):
                 jax.config.update("jax_compilation_cache_dir", str(folder))
                 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+                reset_cache()  # JAX looks for a folder only once
     return use_all_cores(devices)
 
 

@@ -37,7 +37,6 @@ def _options(jitted: Any) -> dict[str, Any]:
     if jax.default_backend() != "cpu" or jax.config.values["jax_disable_most_optimizations"]:
         return {}
     # The higher levels take a fifth longer to compile, and give programs no faster.
-
     options = {"xla_backend_optimization_level": 1}
     # JAX 0.10's older code generator takes half as long, and its programs are a little slower.
     older = jitted in _QUICKLY and jax.__version_info__ < (0, 11)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from jaxteach.core.numerics.pytree import outermost, signature
+from jaxteach.core.planning.pruning import LEAST_PAIRS
 from jaxteach.core.problem.features import Features, SparseFeatures
 from jaxteach.core.problem.problem import Learner, Problem
 from jaxteach.core.teachers.classical import Rule
@@ -43,17 +44,20 @@ def padded_instances(experiment: Experiment) -> list[Instance]:
             if instances[number][0].num_components * grown[:3].prod() <= _MOST_ENTRIES:
                 sizes, members = grown, [*members, number]
         for number in members if len(members) > 1 else ():
-            instances[number] = _padded(*instances[number], *sizes.tolist())
+            padded = _padded(*instances[number], *sizes.tolist())
+            if _family(*padded) == _family(*instances[number]):
+                instances[number] = padded
     return instances
 
 
 def _family(problem: Problem, learner: Learner) -> Hashable:
-    """Instances that padding can give one signature are of one family."""
+    """Instances of one family can be given one signature, and are planned for in one way."""
     kinds = [
         (type(one), len(one.components), one.signed, getattr(one, "constant", None))
         for one in (problem.features, learner.features)
     ]
-    return signature(problem.feasible), *kinds
+    pruned = problem.feasible.dimension > 1 and problem.cost.size >= LEAST_PAIRS
+    return signature(problem.feasible), pruned, problem.features.gains_from_batching, *kinds
 
 
 def _sizes(problem: Problem, learner: Learner) -> tuple[int, ...]:

@@ -12,7 +12,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding
 from numpy.typing import NDArray
 
-from jaxteach.core.engine.pool import Pool, PoolShape, Queue, repeated
+from jaxteach.core.engine.pool import NUMBER, Pool, PoolShape, Queue, repeated
 from jaxteach.core.engine.simulator import Simulator
 from jaxteach.core.engine.streams import EpisodeId
 from jaxteach.core.teachers.protocol import writes
@@ -134,8 +134,7 @@ def programs(mesh: Mesh) -> Programs:
 
 def advance_arguments(mesh: Mesh, shape: PoolShape, simulator: Simulator) -> tuple[Any, ...]:
     """Return the shapes that `Programs.advance` takes."""
-    number: Any = jax.ShapeDtypeStruct((), np.int32)
-    queue = Queue(repeated(EpisodeId(*[number] * 4), shape.capacity), number)
+    queue = Queue(repeated(EpisodeId(*[NUMBER] * 4), shape.capacity), NUMBER)
     return *repeated((Pool.abstract(simulator, shape), queue), mesh.size), simulator, np.int32(0)
 
 

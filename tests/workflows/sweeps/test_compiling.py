@@ -8,7 +8,8 @@ import jaxteach
 from jaxteach.core.engine import sizing
 from jaxteach.host.runtime import programs
 from jaxteach.workflows.sweeps import padding
-from tests.helpers import SMALL, chain, random_problem
+from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec
+from tests.helpers import SMALL, Wrapper, chain, random_problem
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*missed B")
 
@@ -70,3 +71,19 @@ def test_trajectories_outlast_the_log(monkeypatch):
     monkeypatch.setattr("jaxteach.workflows.sweeps.runner._SECONDS_A_CALL", 1e-9)
     xr.testing.assert_equal(jaxteach.sweep(scenario, teacher, **options), whole)
     assert np.array_equal((whole.action >= 0).sum("step"), whole.steps)
+
+
+@pytest.mark.parametrize(
+    ("shapes", "teacher"),
+    [
+        ([(20, 3), (30, 18)], jaxteach.OptimisticTeacher()),  # the second is planned by pruning
+        ([(60, 3), (5, 18)], jaxteach.OptimisticTeacher()),  # both would be, once padded
+        ([(5, 3), (9, 3)], Wrapper(jaxteach.RandomTeacher())),  # it may read the shape
+    ],
+)
+def test_nothing_is_padded_where_that_could_change_an_episode(shapes, teacher):
+    scenarios = [
+        jaxteach.make_scenario(random_problem(0, 3, *shape), [1, 0, 0]) for shape in shapes
+    ]
+    experiment = Experiment.of(scenarios, [TeacherSpec(teacher)], RunOptions())
+    assert [problem.cost.shape for problem, _ in padding.padded_instances(experiment)] == shapes
