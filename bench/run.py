@@ -33,7 +33,7 @@ _COMPARED = [
     ("paper", 500),
     ("paper", 50),
     ("paper-cut", 50),
-    ("random-all-cut", 1),
+    ("random-all-cut", 2),
     ("sparse-states-cut", 4),
     ("drill", 2000),
     ("long-episode", 1),

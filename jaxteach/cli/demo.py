@@ -1,7 +1,10 @@
 """`jaxteach demo`."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -28,7 +31,6 @@ def demo(
 ) -> None:
     """Run the experiment of Wang et al. (Figure 3, left), and one where it pays to adapt."""
     from jaxteach.cli import report
-    from jaxteach.plots.style import bars, saving, styled
 
     start_jax(devices)
     out.mkdir(parents=True, exist_ok=True)
@@ -37,28 +39,19 @@ def demo(
         "black-box": jaxteach.OptimisticTeacher(),
         "random": jaxteach.RandomTeacher(),
     }
-    with progress_bar() as progress:
-        paper = jaxteach.sweep(
-            jaxteach.builtin("regression"), teachers, seeds=50, devices=devices, progress=progress
-        )
-        adaptive = _adaptive(devices)
+    sweep = partial(jaxteach.sweep, devices=devices)
+    regression, styles = map(jaxteach.builtin, ("regression", "styles"))
+    # Most of the time goes on waiting for the compiler, which leaves room for other work.
+    with progress_bar() as progress, ThreadPoolExecutor(1) as meanwhile:
+        second = meanwhile.submit(sweep, styles, jaxteach.InformationDirectedTeacher(), seeds=1000)
+        meanwhile.submit(import_module, "jaxteach.plots")
+        paper = sweep(regression, teachers, seeds=50, progress=progress)
+    adaptive = _adaptive(styles, second.result())
+    _plot(paper, adaptive, out / "demo.png")
     notes = [
         with_error(mean, error) if error else f"{mean:.2f}, exactly"
         for mean, error in adaptive.values()
     ]
-    with saving(out / "demo.png", rows=2, size=(8, 2.4)) as (top, bottom):
-        jaxteach.plots.mean_costs(paper, top).set_title(_PAPER)
-        means, errors = np.array(list(adaptive.values())).T
-        styled(bottom, title=_ADAPTIVE, xlabel=top.get_xlabel())
-        bars(
-            bottom,
-            list(adaptive),
-            means,
-            means - 1.96 * errors,
-            means + 1.96 * errors,
-            [f"{mean:.4g}" for mean in means],
-            list(adaptive),
-        )
     if as_json:
         rows = [
             {"teacher": name, "mean_cost": mean, "stderr": error}
@@ -73,13 +66,9 @@ def demo(
     print(f"\nThe plot is {out / 'demo.png'}.")
 
 
-def _adaptive(devices: int | None) -> dict[str, tuple[float, float]]:
+def _adaptive(styles: Any, results: Any) -> dict[str, tuple[float, float]]:
     """Return mean costs with their standard errors. The baselines' can be had exactly."""
-    styles = jaxteach.builtin("styles")
     problem, learner = styles.problem, styles.learner
-    results = jaxteach.sweep(
-        styles, jaxteach.InformationDirectedTeacher(), seeds=1000, devices=devices
-    )
     row = jaxteach.summarize(results).to_dict("records")[0]
     uniform = np.full(problem.cost.shape, 1 / problem.num_actions)
     return {
@@ -87,3 +76,21 @@ def _adaptive(devices: int | None) -> dict[str, tuple[float, float]]:
         row["teacher"]: (row["mean_cost"], row["stderr"]),
         "random": (jaxteach.evaluate(problem, uniform, learner)[:, 0].mean(), 0),
     }
+
+
+def _plot(paper: Any, adaptive: dict[str, tuple[float, float]], path: Path) -> None:
+    from jaxteach.plots.style import bars, saving, styled
+
+    with saving(path, rows=2, size=(8, 2.4)) as (top, bottom):
+        jaxteach.plots.mean_costs(paper, top).set_title(_PAPER)
+        means, errors = np.array(list(adaptive.values())).T
+        styled(bottom, title=_ADAPTIVE, xlabel=top.get_xlabel())
+        bars(
+            bottom,
+            list(adaptive),
+            means,
+            means - 1.96 * errors,
+            means + 1.96 * errors,
+            [f"{mean:.4g}" for mean in means],
+            list(adaptive),
+        )
