@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 import typer
@@ -19,6 +19,11 @@ from jaxteach.cli.common import (
     start_jax,
     with_error,
 )
+
+if TYPE_CHECKING:
+    from xarray import Dataset
+
+    from jaxteach.host.scenarios.scenario import Scenario
 
 _PAPER = "The paper's regressor: 100 states, 20 instructions, 99 starts × 50 seeds"
 _ADAPTIVE = "Learning styles, where it pays to adapt: 3 learners × 1,000 seeds"
@@ -66,7 +71,7 @@ def demo(
     print(f"\nThe plot is {out / 'demo.png'}.")
 
 
-def _adaptive(styles: Any, results: Any) -> dict[str, tuple[float, float]]:
+def _adaptive(styles: "Scenario", results: "Dataset") -> dict[str, tuple[float, float]]:
     """Return mean costs with their standard errors. The baselines' can be had exactly."""
     problem, learner = styles.problem, styles.learner
     row = jaxteach.summarize(results).to_dict("records")[0]
@@ -78,7 +83,7 @@ def _adaptive(styles: Any, results: Any) -> dict[str, tuple[float, float]]:
     }
 
 
-def _plot(paper: Any, adaptive: dict[str, tuple[float, float]], path: Path) -> None:
+def _plot(paper: "Dataset", adaptive: dict[str, tuple[float, float]], path: Path) -> None:
     from jaxteach.plots.style import bars, saving, styled
 
     with saving(path, rows=2, size=(8, 2.4)) as (top, bottom):

@@ -1,5 +1,7 @@
 """The `jaxteach` command, and how it ends when something is wrong."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -24,6 +26,9 @@ app.command("list")(listing.listing)
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits with 2, any other failure with 1, and Ctrl-C with 130."""
+    # JAX's million objects live to the end. Searching them for garbage takes seconds of a command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # not every terminal has a θ

@@ -18,6 +18,7 @@ from jaxteach.core.engine.streams import (
     step_words,
 )
 from jaxteach.core.learners.protocol import LearnerProcess
+from jaxteach.core.numerics.arrays import computed_once
 from jaxteach.core.numerics.pytree import PyTree, select
 from jaxteach.core.problem.problem import Transition
 
@@ -99,7 +100,7 @@ class Simulator(PyTree):
         seen = self.driver.inspect(moved)
         record = Trajectory(episode.position, action, feedback.observation, outcome.plans, seen)
         stepped = Lane(moved.replace(outcome=outcome), hidden, (lost, lost_too), lane.waiting)
-        return select(episode.running & ~episode.plan_due, stepped, lane), record
+        return select(computed_once(episode.running & ~episode.plan_due), stepped, lane), record
 
 
 def _add(total: Array, lost: Array, term: ArrayLike) -> tuple[Array, Array]:

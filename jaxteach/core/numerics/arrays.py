@@ -6,6 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxteach.core.numerics.platform import on_gpu
+
 # Two results this many units in the last place apart count as equal.
 ULPS = 8
 
@@ -41,6 +43,17 @@ def compacted(marked: Array, size: int) -> tuple[Array, Array]:
 def at_least(values: Array, floor: float) -> Array:
     """As `maximum`, which beside a reduction goes to a CPU library kernel five times slower."""
     return jnp.where(values < floor, floor, values)
+
+
+def computed_once(value: Array) -> Array:
+    """Return a flag or a whole number as it is, but keep the work behind it in one kernel.
+
+    On a CPU, XLA repeats cheap arithmetic inside each kernel that reads it, but never a reduction.
+    """
+    if on_gpu():
+        return value
+    both = jnp.where(lax.iota(jnp.int32, 2) == 0, value.astype(jnp.int32), 0)
+    return jnp.sum(both, dtype=jnp.int32).astype(value.dtype)
 
 
 def as_floats(*given: Any) -> list[Array]:

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxteach.core.numerics.arrays import contract
+from jaxteach.core.numerics.arrays import computed_once, contract
 
 keys_are_hashed = jax.make_user_context(default_value=False)
 """True while the engine traces a teacher, since all its keys come from `fold_in`."""
@@ -52,7 +52,7 @@ def choose_packed(key: Array, words: Array, count: int) -> Array:
         up = rank >= below
         word, rank = jnp.where(up, word >> half, word), jnp.where(up, rank - below, rank)
         place = jnp.where(up, place + half, place)
-    return jnp.where(total > 0, place, count)
+    return computed_once(jnp.where(total > 0, place, count))
 
 
 def _draw(key: Array) -> Array:

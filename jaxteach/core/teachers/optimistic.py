@@ -15,7 +15,7 @@ from jaxteach.core.confidence.ellipsoid import RidgeEllipsoid
 from jaxteach.core.confidence.protocol import ConfidenceSet, Values
 from jaxteach.core.confidence.regions import Inner
 from jaxteach.core.numerics import loops
-from jaxteach.core.numerics.arrays import gather
+from jaxteach.core.numerics.arrays import computed_once, gather
 from jaxteach.core.numerics.platform import on_gpu
 from jaxteach.core.numerics.pytree import PyTree, static
 from jaxteach.core.numerics.sampling import choose_packed, pack
@@ -200,7 +200,8 @@ def bound_candidates(problem: Problem, theta0: Any) -> Any:
 def _shared_plan(shared: _Shared, state: _State) -> tuple[_State, PlanInfo, Array]:
     confidence, evidence, steps = shared.schedule.confidence, state.evidence, state.evidence.steps
     covers = confidence.covers_feasible(shared.schedule.problem, evidence.statistics, steps)
-    found = (steps == 0) | ~shared.learning | ((steps < len(shared.table.values)) & covers)
+    tabled = computed_once((steps < len(shared.table.values)) & covers)
+    found = (steps == 0) | ~shared.learning | tabled
     entry = jnp.where(found & shared.learning, steps, 0)
     flags = gather(shared.table_info, entry)
     info = PlanInfo(*(flags >> bit & 1 > 0 for bit in range(4)))

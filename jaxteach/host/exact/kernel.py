@@ -4,6 +4,7 @@ The core's sweeps suit a batch on any device, but a chain of n states takes n of
 shape compiles. These take time about linear in the number of transitions, and start at once.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,14 +33,14 @@ def kernel_matrix(features: Features, theta: Floats) -> Any:
     count, _, slots = weights.shape
     if not isinstance(features, SparseFeatures):
         return weights.reshape(-1, count)
-    layout = (
-        weights.ravel(),
-        np.array(features.successors).ravel(),
-        np.arange(0, weights.size + 1, slots),
-    )
-    matrix = sparse.csr_array(layout, shape=(weights.size // slots, count))
+    pairs, successors = weights.size // slots, np.array(features.successors).ravel()
+    if count < _DENSE_BELOW:
+        places = np.arange(pairs).repeat(slots) * count + successors
+        return np.bincount(places, weights.ravel(), pairs * count).reshape(pairs, count)
+    layout = weights.ravel(), successors, np.arange(0, weights.size + 1, slots)
+    matrix = sparse.csr_array(layout, shape=(pairs, count))
     matrix.eliminate_zeros()
-    return matrix.toarray() if count < _DENSE_BELOW else matrix
+    return matrix
 
 
 def follow(matrix: Any, weights: Floats) -> Any:
@@ -53,12 +54,10 @@ def follow(matrix: Any, weights: Floats) -> Any:
 
 def depth(chain: Any, targets: Mask) -> Floats:
     """Return the fewest steps from each state to one of the `targets`, or `inf`."""
-    if not sparse.issparse(chain) or targets.all() or not targets.any():
-        steps, frontier, count = np.where(targets, 0, np.inf), targets, 0
-        while frontier.any() and np.isinf(steps).any():
-            frontier, count = np.isinf(steps) & chain[:, frontier].any(axis=1), count + 1
-            steps[frontier] = count
-        return steps
+    if targets.all() or not targets.any():
+        return np.where(targets, 0, np.inf)
+    if not sparse.issparse(chain):
+        return _dense_depth((chain != 0).tobytes(), targets.tobytes()).copy()
     # By sign, since SciPy takes a small enough entry for no edge.
     backwards = sparse.csr_array(chain.T > 0)
     backwards.indices, backwards.indptr = (
@@ -106,6 +105,18 @@ def total_cost(chain: Any, cost: Floats, discount: float, live: Mask, guess: Flo
     # Costs are not negative, so a value well below 0 betrays a numerically singular system.
     sound = np.isfinite(values).all() and values.min() >= -1e-6 * values.max()
     return np.maximum(values, 0) if sound else np.full(len(cost), np.nan)
+
+
+@lru_cache(maxsize=2)
+def _dense_depth(edges: bytes, targets: bytes) -> Floats:
+    """Learners that differ only in θ mostly have the same edges, so the search is remembered."""
+    frontier = np.frombuffer(targets, bool)
+    leads = np.frombuffer(edges, bool).reshape(len(frontier), -1)
+    steps, count = np.where(frontier, 0, np.inf), 0
+    while frontier.any() and np.isinf(steps).any():
+        frontier, count = np.isinf(steps) & leads[:, frontier].any(axis=1), count + 1
+        steps[frontier] = count
+    return steps
 
 
 def _solve(system: Any, cost: Floats, values: Floats) -> Any:

@@ -48,14 +48,14 @@ class PoolRunner:
         episode_ids: Callable[[Items], EpisodeId],
     ) -> Iterator[tuple[Items, EpisodeArrays]]:
         """Yield the items that have ended, often. `episode_ids` adds an axis of `repeats`."""
-        shape, placed = program.blank.shape, None
+        shape, split, placed = program.blank.shape, NamedSharding(self.mesh, EACH), None
         size, rounds = self.mesh.size * shape.capacity // shape.repeats, _FIRST_ROUNDS
         for begin in range(0, len(items), size):
             with self.watch.running():
                 dealt = _deal(items[begin : begin + size], self.mesh.size)
                 waiting, log = dealt >= 0, StepLog(dealt.shape, shape.repeats)
-                first = jax.tree.map(_zeros, program.blank), _queue(dealt, episode_ids, shape)
-                pool, queue = jax.device_put(first, NamedSharding(self.mesh, EACH))
+                pool = _zeros(program.blank, split)
+                queue = jax.device_put(_queue(dealt, episode_ids, shape), split)
                 # Last, since the teacher may still be preparing.
                 placed = placed or jax.device_put(simulator, NamedSharding(self.mesh, SAME))
             while waiting.any():
@@ -146,10 +146,16 @@ def _stacked(tree: Any) -> Any:
     return jax.tree.map(lambda leaf: leaf[None], tree)
 
 
-def _zeros(like: jax.ShapeDtypeStruct) -> Any:
-    if isinstance(like.dtype, np.dtype):
-        return np.zeros(like.shape, like.dtype)
-    return jnp.zeros_like(like)  # keys
+def _zeros(blank: Pool, split: NamedSharding) -> Pool:
+    def zeros(like: jax.ShapeDtypeStruct) -> Any:
+        if isinstance(like.dtype, np.dtype):
+            return jax.device_put(np.zeros(like.shape, like.dtype), split)
+        # Keys made in any other way would compile programs of their own.
+        words = zeros(jax.eval_shape(jax.random.key_data, like))
+        return jax.random.wrap_key_data(words, dtype=like.dtype)
+
+    pool: Pool = jax.tree.map(zeros, blank)
+    return pool
 
 
 def _deal(items: Items, hands: int) -> Items:
