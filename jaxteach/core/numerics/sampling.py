@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxteach.core.numerics.arrays import computed_once, contract
+from jaxteach.core.numerics.arrays import computed_once, contract, total
 
 keys_are_hashed = jax.make_user_context(default_value=False)
 """True while the engine traces a teacher, since all its keys come from `fold_in`."""
@@ -28,18 +28,20 @@ def choose(key: Array, candidates: Array) -> Array:
 def pack(candidates: Array) -> Array:
     """Return booleans, `[..., A]`, as the bits of words, `[..., ⌈A/32⌉]`."""
     *batch, count = candidates.shape
+    bits = jnp.moveaxis(candidates, -1, 0)
     if count > 32:
-        candidates = jnp.pad(candidates, [(0, 0)] * len(batch) + [(0, -count % 32)])
-    bits = candidates.reshape(*batch, -1, min(count, 32)).astype(jnp.uint32)
-    places = lax.broadcasted_iota(jnp.uint32, bits.shape, bits.ndim - 1)
-    return jnp.sum(bits << places, axis=-1, dtype=jnp.uint32)
+        bits = jnp.pad(bits, [(0, -count % 32)] + [(0, 0)] * len(batch))
+    bits = bits.reshape(-1, min(count, 32), *batch).astype(jnp.uint32)
+    # Written out, this runs along the batch; a sum would run along each short row.
+    words = total([bits[:, place] << place for place in range(min(count, 32))])
+    return jnp.moveaxis(words, 0, -1)
 
 
 def choose_packed(key: Array, words: Array, count: int) -> Array:
     """As `choose`, for `count` booleans from `pack`. It reads one word where that reads a row."""
     sizes = lax.population_count(words).astype(jnp.int32)
-    total = jnp.sum(sizes, dtype=jnp.int32)
-    rank = (_draw(key) * total.astype(jnp.float32)).astype(jnp.int32)
+    marked = jnp.sum(sizes, dtype=jnp.int32)
+    rank = (_draw(key) * marked.astype(jnp.float32)).astype(jnp.int32)
     word, place = words[0], jnp.int32(0)
     if len(words) > 1:
         passed = jnp.cumsum(sizes) <= rank
@@ -52,7 +54,7 @@ def choose_packed(key: Array, words: Array, count: int) -> Array:
         up = rank >= below
         word, rank = jnp.where(up, word >> half, word), jnp.where(up, rank - below, rank)
         place = jnp.where(up, place + half, place)
-    return computed_once(jnp.where(total > 0, place, count))
+    return computed_once(jnp.where(marked > 0, place, count))
 
 
 def _draw(key: Array) -> Array:

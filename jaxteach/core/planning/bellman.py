@@ -48,9 +48,9 @@ def backup(problem: Problem, kernel: Features, values: Array, usable: Array) -> 
     return jnp.where(usable, jnp.where(problem.goal[:, None], 0, q), jnp.inf)
 
 
-def best_actions(q: Array, allowed: Array) -> Array:
-    """Mark the allowed instructions, `[..., A]`, whose Q is least to within rounding."""
-    least = jnp.min(q, axis=-1, keepdims=True)
+def best_actions(q: Array, allowed: Array, axis: int = -1) -> Array:
+    """Mark the allowed instructions, along `axis`, whose Q is least to within rounding."""
+    least = jnp.min(q, axis=axis, keepdims=True)
     return allowed & (q <= least + rounding(least))
 
 

@@ -65,7 +65,9 @@ class Schedule(PyTree):
         info = PlanInfo(
             plan.converged, jnp.logical_not(region.whole), jnp.bool_(region.empty), exceeded
         )
-        return Policy(plan.values, pack(best_actions(plan.q, self.problem.allowed))), info
+        # In the planner's own layout, so that the transposes cancel.
+        best = best_actions(plan.q.T, self.backup.allowed, axis=0).T
+        return Policy(plan.values, pack(best)), info
 
     def shared_plans(self, *, beyond_first: bool) -> tuple[Policy, PlanInfo]:
         """Return the plans that no episode's data can affect, stacked by the step they are due at.

@@ -79,14 +79,14 @@ class PoolRunner:
         with self.watch.compiling():
             advance, plan = program.advance.result(), None
         left = rounds = min(rounds, pool.shape.logged_rounds or rounds)
-        began, busy, spent = time.perf_counter(), True, 0.0
-        while busy and left and spent < _SECONDS_A_CALL:
+        began, busy, stalled, spent = time.perf_counter(), True, False, 0.0
+        while busy and left and (spent < _SECONDS_A_CALL or left == rounds):
+            if stalled:
+                plan = plan or self.watch.compiled(programs(self.mesh).plan, pool, simulator)
+                pool = plan(pool, simulator)  # not waited for, so no device waits for another's
             pool, state = advance(pool, queue, simulator, np.int32(left))
             busy, stalled, ran = np.asarray(state).max(axis=0).tolist()
             log.add(pool)
-            if stalled:
-                plan = plan or self.watch.compiled(programs(self.mesh).plan, pool, simulator)
-                pool = jax.block_until_ready(plan(pool, simulator))
             left, spent = left - ran, time.perf_counter() - began
         affordable = (rounds - left) * _SECONDS_A_CALL / spent
         return pool, int(np.clip(affordable, 1, min(rounds * self._growth, 2**30)))
