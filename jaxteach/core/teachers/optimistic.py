@@ -224,12 +224,12 @@ class _ValuesInForce(Values):
         return _unless_shared(self.state, lambda: self.state.own.values[states], from_table)
 
     def expected(self, problem: Problem, transition: Transition) -> Array:
-        computed = partial(super().expected, problem, transition)
         if (table := self.shared.expectations) is None:
-            return computed()
+            return super().expected(problem, transition)
+        own = Values(lambda states: self.state.own.values[states])
         place = transition.state, transition.action, self.state.entry
         looked_up = gather(table, jnp.arange(len(table), dtype=jnp.int32), *place)
-        return _unless_shared(self.state, computed, looked_up)
+        return _unless_shared(self.state, partial(own.expected, problem, transition), looked_up)
 
 
 def _unless_shared(state: _State, own: Callable[[], Array], from_table: Array) -> Array:
