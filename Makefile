@@ -26,7 +26,7 @@ docs: $(VENV)/has-docs
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/docs
 
 bench: $(VENV)/has-bench
-	$(BIN)/python -m bench.run
+	$(BIN)/python -m bench.run $(if $(AGAINST),against --against $(AGAINST))
 
 experiments: $(VENV)/has-core
 	for script in experiments/[a-z]*.py; do $(BIN)/python $$script || exit; done
