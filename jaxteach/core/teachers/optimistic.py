@@ -213,6 +213,7 @@ class _ValuesInForce(Values):
 
     def __init__(self, shared: _Shared, state: _State) -> None:
         self.shared, self.state = shared, state
+        self.own = Values(lambda states: state.own.values[states])
 
     def __call__(self, states: Any) -> Array:
         table, entry = self.shared.table.values, self.state.entry
@@ -221,15 +222,15 @@ class _ValuesInForce(Values):
             if isinstance(states, slice)
             else gather(table, entry, states)
         )
-        return _unless_shared(self.state, lambda: self.state.own.values[states], from_table)
+        return _unless_shared(self.state, partial(self.own, states), from_table)
 
     def expected(self, problem: Problem, transition: Transition) -> Array:
         if (table := self.shared.expectations) is None:
             return super().expected(problem, transition)
-        own = Values(lambda states: self.state.own.values[states])
         place = transition.state, transition.action, self.state.entry
         looked_up = gather(table, jnp.arange(len(table), dtype=jnp.int32), *place)
-        return _unless_shared(self.state, partial(own.expected, problem, transition), looked_up)
+        computed = partial(self.own.expected, problem, transition)
+        return _unless_shared(self.state, computed, looked_up)
 
 
 def _unless_shared(state: _State, own: Callable[[], Array], from_table: Array) -> Array:

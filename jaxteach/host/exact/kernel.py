@@ -34,7 +34,7 @@ def kernel_matrix(features: Features, theta: Floats) -> Any:
     if not isinstance(features, SparseFeatures):
         return weights.reshape(-1, count)
     pairs, successors = weights.size // slots, np.array(features.successors).ravel()
-    if count < _DENSE_BELOW:
+    if count < _DENSE_BELOW:  # filled directly, to spare the cost of building a sparse matrix
         places = np.arange(pairs).repeat(slots) * count + successors
         return np.bincount(places, weights.ravel(), pairs * count).reshape(pairs, count)
     layout = weights.ravel(), successors, np.arange(0, weights.size + 1, slots)
