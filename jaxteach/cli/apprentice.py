@@ -9,7 +9,6 @@ import jaxteach
 from jaxteach.cli.common import AsJson, Devices, print_json, print_table, start_jax, with_error
 from jaxteach.errors import located
 from jaxteach.host.checks import values
-from jaxteach.host.files.atomic import replacing
 
 _FIGURES = "utility", "iterations", "trials", "crashes"
 
@@ -87,11 +86,11 @@ def apprentice(
 
 
 def _save(study: "jaxteach.Apprenticeship", out: Path) -> None:
+    from jaxteach.host.files.tables import write_csv
     from jaxteach.plots.style import saving
 
     out.mkdir(parents=True, exist_ok=True)
-    with replacing(out / "apprentice.csv") as file:
-        study.summary().to_csv(file, index=False)
+    write_csv(study.summary(), out / "apprentice.csv")
     with saving(out / "apprentice.png", columns=2, size=(5, 4)) as (left, right):
         jaxteach.plots.utility_by_iteration(study, left)
         jaxteach.plots.crashes_by_iteration(study, right)

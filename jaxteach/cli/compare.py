@@ -8,7 +8,6 @@ import typer
 import jaxteach
 from jaxteach.cli import log_options as options
 from jaxteach.cli.common import AsJson, print_json, print_table, start_jax
-from jaxteach.host.files.atomic import replacing
 
 
 def compare(
@@ -61,11 +60,11 @@ def compare(
 
 
 def _save(result: "jaxteach.Comparison", out: Path) -> None:
+    from jaxteach.host.files.tables import write_csv
     from jaxteach.plots.style import saving
 
     out.mkdir(parents=True, exist_ok=True)
-    with replacing(out / "savings.csv") as file:
-        result.savings.to_csv(file, index=False)
+    write_csv(result.savings, out / "savings.csv")
     for name in ("learning_curves", "calibration", "savings"):
         with saving(out / f"{name}.png") as (ax,):
             getattr(jaxteach.plots, name)(result, ax)

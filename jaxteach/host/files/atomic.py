@@ -14,7 +14,7 @@ from jaxteach.host.files.text import PathLike
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` once it is whole and on the disk."""
     target = Path(path)
-    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    partial = hidden_beside(target, f"{uuid.uuid4().hex[:8]}.partial")
     try:
         with partial.open("w+b") as file:
             yield file
@@ -26,3 +26,8 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     finally:
         if partial.exists():
             partial.unlink()
+
+
+def hidden_beside(path: Path, suffix: str) -> Path:
+    """Name a hidden file beside `path`, short enough even if that has the longest name allowed."""
+    return path.with_name(f".{os.fsencode(path.name)[:200].decode(errors='ignore')}.{suffix}")
