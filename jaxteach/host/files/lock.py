@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -20,16 +20,23 @@ def sole_writer(path: PathLike) -> Iterator[None]:
         InputError: At once, if another holds it.
     """
     target = Path(os.path.realpath(path))
-    with ExitStack() as held:
-        try:
-            marker = target / ".lock" if target.is_dir() else hidden_beside(target, "lock")
-            # The marker is empty and stays, so whoever shares the folder must be able to open it.
-            held.enter_context(filelock.FileLock(marker, timeout=0, mode=0o666, is_singleton=True))
-        except filelock.Timeout:
-            raise InputError(
-                f"{path}: another jaxteach is writing to it, and nothing was changed. Wait for "
-                "that one to end, or choose another path"
-            ) from None
-        except OSError as error:
-            raise InputError(f"{path}: cannot lock it for writing: {error.strerror}") from None
+    try:
+        target.parent.stat()  # or filelock would make it
+        marker = target / ".lock" if target.is_dir() else hidden_beside(target, "lock")
+        # A kill leaves the empty marker, so whoever shares the folder must be able to open it.
+        lock = filelock.FileLock(marker, timeout=0, mode=0o666, is_singleton=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(
+            f"{path}: another jaxteach is writing to it, and nothing was changed. Wait for that "
+            "one to end, or choose another path"
+        ) from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot lock it for writing: {error.strerror}") from None
+    try:
         yield
+    finally:
+        if lock.lock_counter == 1:
+            with suppress(OSError):
+                marker.unlink()  # safe while it is held: filelock takes no lock on a removed file
+        lock.release()

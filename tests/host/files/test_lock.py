@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -38,6 +39,7 @@ def test_it_nests_and_refuses_other_threads_by_any_spelling(tmp_path, monkeypatc
                 take_in_a_thread(spelling)
         take_in_a_thread("other.json")
     take_in_a_thread(name)
+    assert {path.name for path in tmp_path.rglob("*")} == {"folder", "link"}
 
 
 def test_a_kill_releases_it_and_anyone_may_take_it_next(tmp_path):
@@ -51,7 +53,22 @@ def test_a_kill_releases_it_and_anyone_may_take_it_next(tmp_path):
     take(tmp_path)
 
 
-def test_a_path_that_cannot_be_locked_is_named(tmp_path):
+@pytest.mark.parametrize("parent", ["file", "missing"])
+def test_a_path_that_cannot_be_locked_is_named(tmp_path, parent):
     (tmp_path / "file").touch()
-    with pytest.raises(InputError, match="file/lesson: cannot lock it"):
-        take(tmp_path / "file" / "lesson")
+    with pytest.raises(InputError, match=f"{parent}/lesson: cannot lock it"):
+        take(tmp_path / parent / "lesson")
+
+
+def test_no_two_hold_it_while_its_marker_comes_and_goes(tmp_path):
+    def contend(_):
+        wins = 0
+        while wins < 30:
+            with suppress(InputError), sole_writer(tmp_path):
+                (tmp_path / "inside").touch(exist_ok=False)
+                (tmp_path / "inside").unlink()
+                wins += 1
+        return wins
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sum(pool.map(contend, range(4))) == 120
