@@ -1,5 +1,7 @@
 """`Lesson`: a teacher and one real learner."""
 
+import copy
+import os
 import warnings
 from typing import Any, Self
 
@@ -78,6 +80,8 @@ class Lesson:
         self._signature = record.signature(problem)
         self._episodes: list[record.EpisodeRecord] = []
         self._decisions: list[steps.Decision] = []
+        # What each file held when this lesson last read or wrote it.
+        self._on_disk: dict[str, list[record.EpisodeRecord]] = {}
         self.restart(first)
 
     @classmethod
@@ -104,17 +108,25 @@ class Lesson:
                     lesson.restart(episode.start)
                 for action, state in episode.steps:
                     lesson._advance(lesson._position_of(state), lesson._action_of(action))
+        lesson._on_disk[os.path.realpath(path)] = saved.episodes
         return lesson
 
     def save(self, path: PathLike) -> None:
-        """Write the settings, seed and transitions as JSON, atomically."""
+        """Write the settings, seed and transitions as JSON, atomically.
+
+        Raises:
+            InputError: If a terminal holds the file, or another lesson has saved other steps in it
+                since this one read or wrote it.
+        """
         kind, settings = kind_of(self._given), options(self._given)
         if not is_built_in(self._given):
             kind, settings = f"own {kind}" if kind in TEACHERS else kind, {}
         plain = {key: np.asarray(value).tolist() for key, value in settings.items()}
-        run: Any = self._seed, self._dtype, self._episodes
+        run: Any = self._seed, self._dtype, copy.deepcopy(self._episodes)
         saved = record.LessonRecord(record.FORMAT, self._signature, kind, plain, *run)
-        record.write(saved, path)
+        place = os.path.realpath(path)
+        record.write(saved, path, self._on_disk.get(place))
+        self._on_disk[place] = saved.episodes
 
     @property
     def state(self) -> int | str:

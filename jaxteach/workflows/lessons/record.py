@@ -1,6 +1,7 @@
 """Lesson files: versioned JSON with the settings, the seed and the transitions."""
 
 import json
+from contextlib import ExitStack
 from typing import Any, Literal
 
 import msgspec
@@ -10,6 +11,7 @@ from jaxteach.core.problem.features import SparseFeatures
 from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError
 from jaxteach.host.files.atomic import replacing
+from jaxteach.host.files.lock import sole_writer
 from jaxteach.host.files.text import PathLike, check_format, parse_json, read_text
 
 FORMAT = 1
@@ -35,20 +37,22 @@ class LessonRecord(msgspec.Struct, forbid_unknown_fields=True):
     episodes: list[EpisodeRecord]
 
 
-def write(record: LessonRecord, path: PathLike) -> None:
-    """Save a lesson, atomically."""
-    with replacing(path) as file:
+def write(record: LessonRecord, path: PathLike, known: list[EpisodeRecord] | None) -> None:
+    """Save a lesson, atomically, unless the file no longer holds the episodes `known` of it."""
+    # The file is opened first, so that a bad path is an `OSError`; the lock outlasts its renaming.
+    with ExitStack() as held, replacing(path) as file:
+        held.enter_context(sole_writer(path))
+        if known is not None and _episodes_in(path) not in (None, known, record.episodes):
+            raise InputError(
+                f"{path}: another lesson has been saved there since this one read or wrote it, "
+                "and nothing was changed. Load it again, or save this one under another name"
+            )
         file.write(json.dumps(msgspec.to_builtins(record), ensure_ascii=False).encode() + b"\n")
 
 
 def read(path: PathLike, problem: Problem) -> LessonRecord:
     """Read a lesson on `problem`."""
-    content = parse_json(read_text(path, LIMIT))
-    check_format(content.get("format", FORMAT), FORMAT)
-    try:
-        record = msgspec.convert(content, LessonRecord, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"not a lesson file: {error}") from None
+    record = _parsed(path)
     ours = signature(problem)
     if len(record.problem) != len(ours) or not np.allclose(
         record.problem, ours, rtol=1e-11, atol=1e-11
@@ -76,3 +80,19 @@ def signature(problem: Problem) -> list[float]:
     tables = problem.goal, problem.playable, problem.cost, *expected
     sums = (np.ravel(table) @ probe(np.size(table)) for table in tables)
     return [*problem.cost.shape, float(problem.discount), *map(float, sums)]
+
+
+def _parsed(path: PathLike) -> LessonRecord:
+    content = parse_json(read_text(path, LIMIT))
+    check_format(content.get("format", FORMAT), FORMAT)
+    try:
+        return msgspec.convert(content, LessonRecord, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"not a lesson file: {error}") from None
+
+
+def _episodes_in(path: PathLike) -> list[EpisodeRecord] | None:
+    try:
+        return _parsed(path).episodes
+    except InputError:  # gone or torn, so there are no steps to lose
+        return None

@@ -126,3 +126,46 @@ def test_a_lesson_knows_its_problem_in_any_storage(tmp_path):
     ):
         with pytest.raises(InputError, match="another problem"):
             Lesson.load(path, other)
+
+
+def test_saving_never_loses_the_steps_of_another_lesson(tmp_path):
+    path, link = tmp_path / "lesson.json", tmp_path / "link.json"
+    link.symlink_to(path)
+    writer = Lesson(FRACTIONS)
+    writer.save(path)
+    first, second = Lesson.load(path, FRACTIONS), Lesson.load(link, FRACTIONS)
+    first.report("halves")
+    first.save(path)
+    second.report("new")
+    saved = path.read_bytes()
+    for stale, name in ((writer, link), (second, path), (second, link)):
+        with pytest.raises(InputError, match="another lesson has been saved there"):
+            stale.save(name)
+    assert (path.read_bytes(), set(tmp_path.iterdir())) == (saved, {path, link})
+    second.save(tmp_path / "other.json")
+    assert Lesson.load(tmp_path / "other.json", FRACTIONS).steps == 1
+
+
+def test_saving_goes_ahead_where_nothing_is_lost(tmp_path):
+    path, lesson = tmp_path / "lesson.json", Lesson(FRACTIONS)
+
+    def reformat():
+        path.write_text(json.dumps(json.loads(path.read_text()), indent=2))
+
+    lesson.save(path)
+    for meanwhile in (
+        lesson.undo,
+        lambda: Lesson.load(path, FRACTIONS).save(path),
+        lambda: lesson.save(tmp_path / "copy.json"),
+        reformat,
+        path.unlink,
+        lambda: path.write_text("{"),
+    ):
+        lesson.report("new")
+        meanwhile()
+        lesson.save(path)
+        assert Lesson.load(path, FRACTIONS).steps == lesson.steps
+    Lesson(FRACTIONS).save(path)  # a new one, on purpose
+    assert Lesson.load(path, FRACTIONS).steps == 0
+    with pytest.raises(FileNotFoundError):
+        lesson.save(tmp_path / "missing" / "lesson.json")
