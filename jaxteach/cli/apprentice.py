@@ -9,8 +9,10 @@ import jaxteach
 from jaxteach.cli.common import AsJson, Devices, print_json, print_table, start_jax, with_error
 from jaxteach.errors import located
 from jaxteach.host.checks import values
+from jaxteach.host.files.writable import require_writable
 
 _FIGURES = "utility", "iterations", "trials", "crashes"
+_TABLE, _PLOT = "apprentice.csv", "apprentice.png"
 
 
 def apprentice(
@@ -40,6 +42,7 @@ def apprentice(
     """Learn to control a system from demonstrations, beside methods that explore."""
     from jaxteach.workflows.apprenticeship.systems.catalog import SYSTEMS
 
+    require_writable(out, _TABLE, _PLOT)
     start_jax(devices)
     if name in SYSTEMS or (name.isalpha() and not Path(name).exists()):
         system = jaxteach.builtin_system(values.choice("system or file", name, SYSTEMS))
@@ -90,7 +93,7 @@ def _save(study: "jaxteach.Apprenticeship", out: Path) -> None:
     from jaxteach.plots.style import saving
 
     out.mkdir(parents=True, exist_ok=True)
-    write_csv(study.summary(), out / "apprentice.csv")
-    with saving(out / "apprentice.png", columns=2, size=(5, 4)) as (left, right):
+    write_csv(study.summary(), out / _TABLE)
+    with saving(out / _PLOT, columns=2, size=(5, 4)) as (left, right):
         jaxteach.plots.utility_by_iteration(study, left)
         jaxteach.plots.crashes_by_iteration(study, right)

@@ -10,6 +10,7 @@ from jaxteach.cli.common import AsJson, Devices, json_text, print_json, print_ta
 from jaxteach.errors import ConvergenceError, InputError
 from jaxteach.host.checks.values import known_keys, number, whole
 from jaxteach.host.files.atomic import replacing
+from jaxteach.host.files.writable import require_writable
 from jaxteach.host.runtime.machine import size_text
 
 _COLUMNS: dict[str, tuple[str, Any]] = {
@@ -55,12 +56,14 @@ def bench(
         return
     counts = whole("--runs", runs, least=1), whole("--scale", scale, least=1)
     effort = Effort(*counts, number("--seconds", seconds, least=0))
-    out.parent.mkdir(parents=True, exist_ok=True)
+    require_writable(out)
+    require_writable(_plot_path(out))
     figures: dict[str, dict[str, Any]] = {}
     for name in workloads or WORKLOADS:
         print(f"timing {name}", file=sys.stderr)
         device, figures[name] = measure(name, effort, devices)
         report = {"device": device, "versions": versions(), "workloads": figures}
+        out.parent.mkdir(parents=True, exist_ok=True)
         with replacing(out) as file:
             file.write(json_text(report, indent=2).encode())
     plot = _plot(device, figures, out)
@@ -87,10 +90,13 @@ def _plot(device: str, figures: dict[str, Any], out: Path) -> Path | None:
 
     if not (grown := {name: row for name, row in figures.items() if row.get("stopped_by")}):
         return None
-    path = out.with_name(out.name.removesuffix(".json") + ".png")
-    with saving(path, size=(8, 4.5)) as (ax,):
+    with saving(_plot_path(out), size=(8, 4.5)) as (ax,):
         throughput(device, grown, ax)
-    return path
+    return _plot_path(out)
+
+
+def _plot_path(out: Path) -> Path:
+    return out.with_name(out.name.removesuffix(".json") + ".png")
 
 
 def _compare(first: Path, second: Path, only: list[str] | None, as_json: bool) -> None:

@@ -8,6 +8,9 @@ import typer
 import jaxteach
 from jaxteach.cli import log_options as options
 from jaxteach.cli.common import AsJson, print_json, print_table, start_jax
+from jaxteach.host.files.writable import require_writable
+
+_TABLE, _PLOTS = "savings.csv", ("learning_curves", "calibration", "savings")
 
 
 def compare(
@@ -27,6 +30,7 @@ def compare(
     """Say whether adaptive teaching would help the learners in a log."""
     from jaxteach.workflows.logs.models.verdict import percent
 
+    require_writable(out, _TABLE, *(f"{name}.png" for name in _PLOTS))
     start_jax()
     given = options.parsed(problem, columns, skills, goal)
     given |= {"types": types, "threshold": threshold, "mastery": mastery, "seed": seed}
@@ -64,7 +68,7 @@ def _save(result: "jaxteach.Comparison", out: Path) -> None:
     from jaxteach.plots.style import saving
 
     out.mkdir(parents=True, exist_ok=True)
-    write_csv(result.savings, out / "savings.csv")
-    for name in ("learning_curves", "calibration", "savings"):
+    write_csv(result.savings, out / _TABLE)
+    for name in _PLOTS:
         with saving(out / f"{name}.png") as (ax,):
             getattr(jaxteach.plots, name)(result, ax)

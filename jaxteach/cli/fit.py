@@ -9,6 +9,7 @@ import jaxteach
 from jaxteach.cli import log_options as options
 from jaxteach.cli.common import AsJson, print_json, print_table, start_jax
 from jaxteach.errors import InputError
+from jaxteach.host.files.writable import require_writable
 
 
 def fit(
@@ -30,6 +31,7 @@ def fit(
     """Fit a model of the learners in a log."""
     from jaxteach.workflows.logs.reading.log import about, read_log
 
+    require_writable(out)
     start_jax()
     for source in filter(None, (log, problem)):
         if out is not None and out.exists() and source.exists() and out.samefile(source):

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import jaxteach
-from jaxteach.cli.common import AsJson, print_json
+from jaxteach.cli.common import SWEEP_PLOTS, AsJson, print_json
+from jaxteach.host.files.writable import require_writable
 
 
 def plot(
@@ -14,9 +15,10 @@ def plot(
     as_json: AsJson = False,
 ) -> None:
     """Redraw the plots from saved results."""
-    paths = jaxteach.plots.save_all(
-        jaxteach.load_results(folder), folder if folder.is_dir() else folder.parent
-    )
+    results = jaxteach.load_results(folder)
+    out = folder if folder.is_dir() else folder.parent
+    require_writable(out, *SWEEP_PLOTS)
+    paths = jaxteach.plots.save_all(results, out)
     if as_json:
         print_json({"plots": [str(path) for path in paths]})
     else:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,9 +11,10 @@ import typer
 import jaxteach
 from jaxteach.cli.common import numbers, print_json, start_jax
 from jaxteach.core.problem.problem import Problem
-from jaxteach.errors import InputError, located
+from jaxteach.errors import InputError, TeachingWarning, located
 from jaxteach.host.checks import values
 from jaxteach.host.files.text import parse_json
+from jaxteach.host.files.writable import require_writable
 from jaxteach.host.setup import options
 
 if TYPE_CHECKING:
@@ -43,27 +45,29 @@ def teach(
     as_json: Annotated[bool, typer.Option("--json", help="JSON lines, as when piped.")] = False,
 ) -> None:
     """Teach a real learner, one step at a time."""
+    from jaxteach.host.files.lock import sole_writer
     from jaxteach.host.files.model import read_model
 
-    start_jax(1)
-    problem, fit = read_model(problem_file)
-    prior = {"theta0": numbers("--theta0", theta0), "delta0": delta0}
-    prior = {key: value for key, value in prior.items() if value is not None}
-    if path.exists():
-        lesson = jaxteach.Lesson.load(path, problem)
-        if prior or (teacher, start, seed) != (None, None, None):
-            print(
-                f"warning: {path} exists, so its own teacher, start and seed apply", file=sys.stderr
-            )
-    else:
-        with located(problem_file):
-            first = None if start is None else _named(start, problem.state_names)
-            known = problem if fit is None else fit.scenario(problem)
-            lesson = jaxteach.Lesson(known, _teacher(teacher, prior), start=first, seed=seed or 0)
-        lesson.save(path)
-    _converse(
-        lesson, problem, path, piped=as_json or not (sys.stdin.isatty() and sys.stdout.isatty())
-    )
+    require_writable(path)
+    with sole_writer(path):
+        start_jax(1)
+        problem, fit = read_model(problem_file)
+        prior = {"theta0": numbers("--theta0", theta0), "delta0": delta0}
+        prior = {key: value for key, value in prior.items() if value is not None}
+        if path.exists():
+            lesson = jaxteach.Lesson.load(path, problem)
+            if prior or (teacher, start, seed) != (None, None, None):
+                message = f"{path} exists, so its own teacher, start and seed apply"
+                warnings.warn(message, TeachingWarning, stacklevel=1)
+        else:
+            with located(problem_file):
+                first = None if start is None else _named(start, problem.state_names)
+                known = problem if fit is None else fit.scenario(problem)
+                chosen = _teacher(teacher, prior)
+                lesson = jaxteach.Lesson(known, chosen, start=first, seed=seed or 0)
+            lesson.save(path)
+        piped = as_json or not (sys.stdin.isatty() and sys.stdout.isatty())
+        _converse(lesson, problem, path, piped)
 
 
 def _teacher(kind: str | None, prior: dict[str, Any]) -> jaxteach.Teacher:

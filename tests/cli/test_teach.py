@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import jaxteach
 from tests.helpers import ROOT
 
 PROBLEM = ROOT / "examples/fractions.json"
@@ -15,7 +16,7 @@ def command(lesson):
     return [sys.executable, "-m", "jaxteach", "teach", PROBLEM, "--lesson", lesson]
 
 
-def test_through_a_pipe(tmp_path):
+def test_through_a_pipe(cli, tmp_path):
     path = tmp_path / "lesson.json"
     with subprocess.Popen(
         command(path), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
@@ -33,6 +34,10 @@ def test_through_a_pipe(tmp_path):
         saved = path.read_bytes()
         assert "did you mean 'halves'" in ask("halfs")["error"]
         assert "JSON" in ask("{oops")["error"]
+        second = cli("teach", PROBLEM, "--lesson", path)
+        assert (second.status, second.out, "another jaxteach" in second.err) == (2, "", True)
+        with pytest.raises(jaxteach.InputError, match="another jaxteach"):
+            jaxteach.Lesson(jaxteach.load_problem(PROBLEM)).save(path)
         assert path.read_bytes() == saved
         process.kill()
     reopened = subprocess.run(command(path), input="nowhere\n", capture_output=True, text=True)
