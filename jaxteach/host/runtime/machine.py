@@ -1,16 +1,13 @@
 """The machine at hand: its cores, devices and memory."""
 
-import math
-import os
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import jax
-from jax.experimental.compilation_cache.compilation_cache import reset_cache
 
 from jaxteach.errors import InputError
 from jaxteach.host.checks.values import whole
+from jaxteach.host.runtime.cache import choose_cache_folder, heal_cache
+from jaxteach.host.runtime.limits import core_limits, memory_limits
 
 
 def use_all_cores(count: int | None = None) -> int:
@@ -41,6 +38,7 @@ def start_jax(devices: int | None = None, *, cache: bool = True) -> int:
 
     Call it first, as the commands do. The cache is in `$XDG_CACHE_HOME/jaxteach`, by default
     `~/.cache/jaxteach`, unless JAX has been given a folder. It holds your own programs too.
+    A damaged entry is compiled again.
 
     Args:
         devices: As for `use_all_cores`.
@@ -50,16 +48,9 @@ def start_jax(devices: int | None = None, *, cache: bool = True) -> int:
         >>> jaxteach.start_jax(2)
         2
     """
-    if cache and jax.config.values["jax_compilation_cache_dir"] is None:
-        home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache"
-        # With no folder to write in, programs just compile again.
-        with suppress(OSError, RuntimeError):
-            folder = Path(home, "jaxteach").expanduser()
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if os.access(folder, os.W_OK):
-                jax.config.update("jax_compilation_cache_dir", str(folder))
-                jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-                reset_cache()  # JAX looks for a folder only once
+    if cache:
+        choose_cache_folder()
+    heal_cache()
     return use_all_cores(devices)
 
 
@@ -84,30 +75,22 @@ def local_devices(count: int | None) -> list[Any]:
 
 def cores() -> int:
     """Return the number of cores that this process may use."""
-    visible = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    quota = _container_limit("cpu.max")
-    return min(visible, math.ceil(quota[0] / quota[1])) if len(quota) == 2 else visible
+    return min(core_limits())
 
 
 def memory() -> int:
     """Return the bytes of memory that this process may use."""
-    installed = (
-        os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        if hasattr(os, "sysconf")
-        else 2**34
-    )
-    return min([installed, *_container_limit("memory.max")])
+    return min(limit.size for limit in memory_limits())
 
 
 def require_memory(needed: float, what: str, advice: str) -> None:
-    """Refuse, before it starts, work that needs more bytes than there are."""
-    if needed > memory():
-        raise InputError(
-            f"{what} would need about {size_text(needed)}, and this machine has "
-            f"{size_text(memory())}; {advice}"
-        )
+    """Refuse, before it starts, work that needs more bytes than are left."""
+    for limit in sorted(memory_limits()):
+        if needed > limit.size - (used := limit.used()):
+            raise InputError(
+                f"{what} would need about {size_text(needed)}, and {limit.source} allows "
+                f"{size_text(limit.size)}, of which {size_text(used)} is in use; {advice}"
+            )
 
 
 def size_text(count: float) -> str:
@@ -117,10 +100,3 @@ def size_text(count: float) -> str:
             break
         count /= 1000
     return f"{count:.3g} {unit}"
-
-
-def _container_limit(name: str) -> list[int]:
-    try:
-        return [int(word) for word in Path("/sys/fs/cgroup", name).read_text().split()]
-    except (OSError, ValueError):
-        return []
