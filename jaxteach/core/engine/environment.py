@@ -6,7 +6,9 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxteach.core.learners.table import Place, TableLearner
+from jaxteach.core.numerics.integers import as_given, as_index
 from jaxteach.core.numerics.pytree import PyTree, select
+from jaxteach.errors import InputError
 
 
 class EnvironmentState(PyTree):
@@ -28,7 +30,8 @@ class Environment(PyTree):
     Both return a state with the fields `position`; `allowed`, `[A]` booleans; the last step's
     `cost`; `terminated` at the goal; `truncated` at `max_steps`; `steps`; and the index of the
     `learner`, which a black-box teacher must not read. An instruction that is not allowed leaves
-    the learner where it is, costs as much as the dearest, and makes `legal` False.
+    the learner where it is, costs as much as the dearest, and makes `legal` False. So does a
+    number that is no instruction, such as 0.5 or NaN.
 
     Example:
         >>> environment = jaxteach.make_environment(scenario)
@@ -55,12 +58,17 @@ class Environment(PyTree):
 
     def step(self, key: Array, state: EnvironmentState, action: ArrayLike) -> EnvironmentState:
         """Give an instruction. Once the episode has ended, the state stays and costs nothing."""
-        learners = jax.tree.map(jnp.asarray, self.population)
-        action = jnp.asarray(action, jnp.int32)
+        if (given := as_given(action)).shape or jnp.iscomplexobj(given):
+            raise InputError(
+                f"action must be one integer, not {given.dtype} of shape {given.shape}; "
+                "use jax.vmap for a batch"
+            )
+        learners, action = jax.tree.map(jnp.asarray, self.population), as_index(given)
         legal = (action >= 0) & (action < len(state.allowed)) & state.allowed[action]
         # The sampler reads a key's own bits, which are random only in one that has been hashed.
         key = jax.random.wrap_key_data(jax.random.bits(key, (2,), jnp.uint32), impl="threefry2x32")
-        _, move = learners.step(key, Place(state.learner, state.position), action)
+        place = Place(state.learner, state.position)
+        _, move = learners.step(key, place, jnp.where(legal, action, 0))
         position, done = jnp.where(legal, move.observation, state.position), legal & move.done
         moved = EnvironmentState(
             position=position,

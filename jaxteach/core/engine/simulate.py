@@ -13,6 +13,7 @@ from jaxteach.core.engine.simulator import Simulator
 from jaxteach.core.engine.sizing import pool_shape
 from jaxteach.core.engine.streams import MAX_STEPS, EpisodeId
 from jaxteach.core.learners.table import TableLearner
+from jaxteach.core.numerics.integers import as_given, saturated
 from jaxteach.core.numerics.pytree import cast
 from jaxteach.core.planning.bellman import Solution
 from jaxteach.core.problem.problem import Learner, Problem, one_theta
@@ -34,6 +35,7 @@ def simulate(
     Works under `jit`, `vmap`, `scan` and `shard_map`. Many starts in one call share a pool of
     lanes, which beats `vmap` over calls. Unlike `sweep`, it checks no value and raises no
     warning, so read the status; a start that is not a state has `Status.NOT_ALLOWED`.
+    `max_steps` counts for at most 2²⁸ − 1.
 
     Returns:
         `cost`, `adjusted_cost`, `steps`, `plans`, `cut_plans`, `empty_sets`, `status` and
@@ -45,13 +47,13 @@ def simulate(
         >>> outcome.cost.shape, bool(outcome.reached.all())
         ((100,), True)
     """
-    starts = jnp.asarray(starts)
-    if starts.ndim != 1 or not starts.size or not jnp.issubdtype(starts.dtype, jnp.integer):
-        raise ValueError(f"starts must be [N] integers, not {starts.dtype} of shape {starts.shape}")
+    given = as_given(starts)
+    if given.ndim != 1 or not given.size or not jnp.issubdtype(given.dtype, jnp.integer):
+        raise ValueError(f"starts must be [N] integers, not {given.dtype} of shape {given.shape}")
     learner = learner.replace(theta=one_theta(jnp.asarray(learner.theta))[None])
     solver, teacher = Solver(problem, learner), teacher.with_defaults(Context(problem))
     driver = rehearse(teacher.with_solutions(solver), problem)
-    limits = starts.astype(jnp.int32), jnp.asarray(max_steps, jnp.int32)
+    limits = saturated(given), saturated(max_steps)
     outcome: Outcome = _simulate(key, problem, *solver.truth(), driver, *limits)
     return outcome
 

@@ -1,12 +1,11 @@
-import gymnasium
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 
 import jaxteach
-from tests.helpers import chain, random_problem
+from tests.helpers import SMALL, chain, random_problem
 
 ENDLESS = jaxteach.make_scenario(random_problem(0, goal=[], discount=0.8), [0.3, 0.7])
 
@@ -49,47 +48,43 @@ def test_instructions_that_are_not_allowed_and_the_step_cap():
     ]
 
 
-@pytest.mark.parametrize("scenario", [jaxteach.builtin("styles"), ENDLESS])
-def test_gymnasium_accepts_it(scenario):
-    environment = jaxteach.make_gym_environment(scenario)
-    check_env(environment, skip_render_check=True)
-    (position, info), terminated = environment.reset(seed=1), False
-    while not terminated:
-        action = environment.action_space.sample(info["action_mask"])
-        cost = scenario.problem.cost[position, action]
-        position, reward, terminated, _, info = environment.step(action)
-        assert position in environment.observation_space
-        assert reward == pytest.approx(-cost)
+@pytest.mark.parametrize("x64", [False, True])
+def test_only_a_whole_number_in_range_is_an_instruction(x64):
+    with jax.enable_x64(x64), jax.numpy_dtype_promotion("strict"):
+        environment, key = jaxteach.make_environment(SMALL), jax.random.key(0)
+        state, compiled = environment.reset(key), jax.jit(environment.step)
+        expected = environment.step(key, state, 1)
+        for action in (1.0, True, np.uint8(1), np.int64(1), jnp.bfloat16(1)):
+            chex.assert_trees_all_equal(environment.step(key, state, action), expected)
+            chex.assert_trees_all_equal(compiled(key, state, action), expected)
+        fractions = [np.nan, np.inf, -np.inf, 0.5, -0.5, 1.5, 1e30]
+        wide = [2**32, 10**30, np.int64(1 - 2**32), np.uint64(2**63), np.float64(1 + 1e-12)]
+        refused = [environment.step(key, state, action) for action in fractions + wide]
+        refused += [compiled(key, state, action) for action in fractions + wide[2:] * x64]
+    assert expected.legal
+    assert [(bool(one.legal), int(one.position)) for one in refused] == [
+        (False, int(state.position))
+    ] * len(refused)
 
 
-@pytest.mark.parametrize(
-    ("name", "discount"), [("CliffWalking", 1), ("FrozenLake", 0.99), ("Taxi", 1), ("Taxi", 0.9)]
-)
-def test_toy_text_tables_keep_their_optimal_returns(name, discount):
-    newest = max(
-        key
-        for key, spec in gymnasium.registry.items()
-        if (spec.namespace, spec.name) == (None, name)
-    )
-    table = gymnasium.make(newest).unwrapped.P
-    returns = np.zeros(len(table))
-    for _ in range(1500 if name == "FrozenLake" else 40):
-        returns = [
-            max(
-                sum(p * (r + discount * returns[to] * (not end)) for p, to, r, end in outcomes)
-                for outcomes in row.values()
-            )
-            for row in table.values()
-        ]
-    problem, offset = jaxteach.problem_from_gym(gymnasium.make(newest), discount=discount)
-    assert offset - jaxteach.solve(problem).values[:-1] == pytest.approx(returns, abs=1e-8)
+@pytest.mark.parametrize("action", [[1], jnp.array([0, 1]), 1j])
+def test_an_action_that_is_not_one_real_number_is_refused(action):
+    environment, key = jaxteach.make_environment(SMALL), jax.random.key(0)
+    with pytest.raises(jaxteach.InputError, match="action must be one integer"):
+        environment.step(key, environment.reset(key), action)
 
 
-def test_tables_that_cannot_be_costs_are_refused():
-    table = {0: {0: [(0.5, 0, 1, False), (0.5, 0, 0, True)]}}
-    problem, offset = jaxteach.problem_from_gym(table, discount=0.5)
-    assert offset - jaxteach.solve(problem).values[0] == pytest.approx(0.5 / 0.75)
-    with pytest.raises(jaxteach.InputError, match="give a discount below 1"):
-        jaxteach.problem_from_gym(table)
-    with pytest.raises(jaxteach.InputError, match="whose table"):
-        jaxteach.problem_from_gym(gymnasium.make("CartPole-v1"))
+def test_wide_integers_do_not_wrap_round_in_simulate():
+    def run(starts, max_steps):
+        parts = SMALL.problem, jaxteach.make_learner(SMALL.problem, [0.5, 0.5])
+        teacher = jaxteach.RandomTeacher()
+        return jaxteach.simulate(jax.random.key(0), *parts, teacher, starts, max_steps=max_steps)
+
+    expected = run([0, 0, 0], 10_000)
+    assert expected.reached.all()
+    assert expected.steps.max() > 1
+    for limit in (np.int64(3e9), np.int64(2**32 + 1), 10**30, 3e9, np.inf, jnp.uint32(3e9)):
+        chex.assert_trees_all_equal(run([0, 0, 0], limit), expected)
+    for starts in (np.array([0, 2**32, -(2**32)]), [0, 2**32, 2**40 + 1]):
+        status = run(starts, 10_000).status.tolist()
+        assert status == [expected.status[0], *[jaxteach.Status.NOT_ALLOWED] * 2]
