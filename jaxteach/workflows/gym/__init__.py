@@ -14,7 +14,8 @@ def make_gym_environment(
     """Return `make_environment` as a Gymnasium environment. It needs the extra `gym`.
 
     The observation is the learner's state and the reward is minus the cost. `info` holds the
-    `action_mask`, `[A]`, and whether the last instruction was `legal`.
+    `action_mask`, `[A]`, and whether the last instruction was `legal`. It runs in NumPy, so a
+    forked process, as in `AsyncVectorEnv`, can use it.
 
     Example:
         >>> environment = jaxteach.make_gym_environment(scenario)
