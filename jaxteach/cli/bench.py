@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from jaxteach.cli.common import AsJson, Devices, json_text, print_json, print_table
+from jaxteach.cli.terminal import print_lines
 from jaxteach.errors import ConvergenceError, InputError
 from jaxteach.host.checks.values import known_keys, number, whole
 from jaxteach.host.files.atomic import replacing
@@ -72,9 +73,10 @@ def bench(
     else:
         headers = ["workload", *(header for header, _ in _COLUMNS.values())]
         print_table(headers, ([name, *_cells(row, _COLUMNS)] for name, row in figures.items()))
-        print(
-            f"\nOn {device}. All figures are in {out}"
-            + (f", and the plot is {plot}." if plot else ".")
+        print_lines(
+            "",
+            f"On {device}. All figures are in {out}"
+            + (f", and the plot is {plot}." if plot else "."),
         )
     if wrong := [name for name, row in figures.items() if row.get("agrees") is False]:
         raise ConvergenceError(f"the results of {', '.join(wrong)} differ from their references")
@@ -136,6 +138,6 @@ def _compare(first: Path, second: Path, only: list[str] | None, as_json: bool) -
             for name, row in rows.items()
         ),
     )
-    print(f"\nA is {first}, on {device_a!r}. B is {second}, on {device_b!r}.")
+    print_lines("", f"A is {first}, on {device_a!r}. B is {second}, on {device_b!r}.")
     if unmatched:
-        print(f"Not in both: {', '.join(map(repr, unmatched))}.")
+        print_lines(f"Not in both: {', '.join(map(repr, unmatched))}.")

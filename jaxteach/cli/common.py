@@ -16,6 +16,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
+from jaxteach.cli.terminal import visible
 from jaxteach.errors import InputError
 from jaxteach.host.runtime import machine
 
@@ -66,9 +67,10 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: 
     """Print a table whose first `left` columns are text and whose others are numbers."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for position, header in enumerate(headers):
-        table.add_column(header, justify="left" if position < left else "right", overflow="fold")
+        justify: Any = "left" if position < left else "right"
+        table.add_column(visible(header), justify=justify, overflow="fold")
     for row in rows:
-        table.add_row(*map(str, row))
+        table.add_row(*map(visible, row))
     Console(
         markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200
     ).print(table)

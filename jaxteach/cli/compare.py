@@ -8,6 +8,7 @@ import typer
 import jaxteach
 from jaxteach.cli import log_options as options
 from jaxteach.cli.common import AsJson, print_json, print_table, start_jax
+from jaxteach.cli.terminal import print_lines
 from jaxteach.host.files.writable import require_writable
 
 _TABLE, _PLOTS = "savings.csv", ("learning_curves", "calibration", "savings")
@@ -60,7 +61,7 @@ def compare(
         ),
         left=2,
     )
-    print(f"\n{result.verdict}")
+    print_lines("", result.verdict)
 
 
 def _save(result: "jaxteach.Comparison", out: Path) -> None:

@@ -8,6 +8,7 @@ import typer
 import jaxteach
 from jaxteach.cli import log_options as options
 from jaxteach.cli.common import AsJson, print_json, print_table, start_jax
+from jaxteach.cli.terminal import print_lines
 from jaxteach.errors import InputError
 from jaxteach.host.files.writable import require_writable
 
@@ -54,4 +55,4 @@ def fit(
         shown = traced.drop(columns=["forget", "converged"]).round(3).reset_index()
         print()
         print_table(list(shown.columns), shown.itertuples(index=False))
-    print(f"The model is {out}." if out else "Nothing was saved: give --out for that.")
+    print_lines(f"The model is {out}." if out else "Nothing was saved: give --out for that.")

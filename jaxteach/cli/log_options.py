@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import jaxteach
+from jaxteach.cli.terminal import print_lines
 from jaxteach.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,7 +49,9 @@ def print_account(model: "Model") -> None:
     """Say what was read and what was found."""
     rows, scores = model.rows, model.heldout_loglik_per_row
     dropped = "".join(f"; {count:,} dropped ({why})" for why, count in rows["dropped"].items())
-    print(f"{rows['read']:,} rows read, {rows['used']:,} used{dropped}.\nOrder: {model.order}.")
+    print_lines(
+        f"{rows['read']:,} rows read, {rows['used']:,} used{dropped}.", f"Order: {model.order}."
+    )
     kind = "The types' shares are " if model.scenario.pure_types else ""
     print(f"{kind}θ0 = {', '.join(f'{x:.3g}' for x in model.theta0)}; δ0 = {model.delta0:.3g}.")
     print(

@@ -10,6 +10,7 @@ from typing import Any
 import typer
 
 from jaxteach.cli import apprentice, bench, compare, demo, fit, listing, plot, run, solve, teach
+from jaxteach.cli.terminal import print_lines
 from jaxteach.errors import ConvergenceError, InputError, TeachingWarning
 
 app = typer.Typer(
@@ -48,9 +49,9 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    print_lines(f"warning: {message}", file=sys.stderr)
 
 
 def _fail(message: object, status: int) -> None:
-    print(f"error: {message}", file=sys.stderr)
+    print_lines(f"error: {message}", file=sys.stderr)
     sys.exit(status)

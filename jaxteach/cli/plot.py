@@ -7,6 +7,7 @@ import typer
 
 import jaxteach
 from jaxteach.cli.common import SWEEP_PLOTS, AsJson, print_json
+from jaxteach.cli.terminal import print_lines
 from jaxteach.host.files.writable import require_writable
 
 
@@ -22,4 +23,4 @@ def plot(
     if as_json:
         print_json({"plots": [str(path) for path in paths]})
     else:
-        print(*paths, sep="\n")
+        print_lines(*paths)

@@ -10,6 +10,7 @@ import typer
 
 import jaxteach
 from jaxteach.cli.common import numbers, print_json, start_jax
+from jaxteach.cli.terminal import print_lines, visible
 from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError, TeachingWarning, located
 from jaxteach.host.checks import values
@@ -93,7 +94,7 @@ def _converse(lesson: "Lesson", problem: Problem, path: Path, piped: bool) -> No
             _apply(lesson, request)
         except InputError as error:
             refused = True
-            print(json.dumps({"error": str(error)}) if piped else f"  {error}", flush=True)
+            print_lines(json.dumps({"error": str(error)}) if piped else f"  {error}")
             continue
         refused = False
         lesson.save(path)
@@ -138,7 +139,11 @@ def _apply(lesson: "Lesson", request: dict[str, Any]) -> None:
 
 
 def _named(text: str, names: tuple[str, ...] | None) -> int | str:
-    return int(text) if text.isdecimal() and len(text) < 10 and text not in (names or ()) else text
+    """A state by its name, by its name as the terminal shows it, or by its number."""
+    if text in (names or ()):
+        return text
+    number = int(text) if text.isdecimal() and len(text) < 10 else text
+    return next((name for name in names or () if visible(name) == text), number)
 
 
 def _show_json(lesson: "Lesson") -> None:
@@ -161,4 +166,4 @@ def _show_text(lesson: "Lesson") -> None:
         if lesson.done
         else f"Give: {lesson.instruction}"
     )
-    print(f"\n{'; '.join(facts)}\n{advice}")
+    print_lines("", "; ".join(facts), advice)
