@@ -1,6 +1,6 @@
 """The built-in learners by name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -43,13 +43,22 @@ def builtin(name: str, /, **options: Any) -> Scenario:
         >>> scenario.problem.num_states, scenario.learner.theta
         (30, array([[0.8, 0.2]]))
     """
+    return builder_of(name, options)()
+
+
+def builder_of(name: str, options: Mapping[str, Any]) -> Callable[[], Scenario]:
+    """Check a built-in problem's options now, and return a function that builds it."""
     checked = converted(name, _builder(name), options, discount=Chance)
     discount = checked.pop("discount", None)
-    with located(name):
-        scenario = _builder(name)(**checked)
-    if discount is None:
-        return scenario
-    return scenario.replace(problem=scenario.problem.replace(discount=np.asarray(discount)))
+
+    def build() -> Scenario:
+        with located(name):
+            scenario = _builder(name)(**checked)
+        if discount is None:
+            return scenario
+        return scenario.replace(problem=scenario.problem.replace(discount=np.asarray(discount)))
+
+    return build
 
 
 def defaults(name: str) -> dict[str, Any]:

@@ -1,15 +1,11 @@
 """What a user must be told about a sweep, before, during and after it."""
 
 import warnings
-from typing import Any
 
 import xarray as xr
 
 from jaxteach.core.engine.outcome import Status
-from jaxteach.core.numerics.pytree import parts
-from jaxteach.core.teachers.protocol import Teacher
 from jaxteach.errors import InputError, TeachingWarning
-from jaxteach.host.scenarios.scenario import wrong_prior
 from jaxteach.workflows.sweeps.experiment import Experiment, LabelledTeacher
 from jaxteach.workflows.sweeps.runner import EpisodeArrays
 
@@ -24,18 +20,7 @@ _MEANINGS = {
 
 def before(experiment: Experiment) -> None:
     """Warn of what the experiment assumes in vain."""
-    messages = []
-    for instance, scenario in enumerate(experiment.scenarios):
-        if scenario.problem.horizon is not None:
-            messages.append(
-                "the problem's horizon is for `solve`; episodes run to the goal or to max_steps"
-            )
-        holders: list[Any] = [scenario, *(row.teachers[instance] for row in experiment.rows)]
-        for holder in holders:
-            holders += parts(holder, Teacher)
-            prior = getattr(holder, "theta0", None), getattr(holder, "delta0", None)
-            messages.append(wrong_prior(scenario, *prior))
-    for message in filter(None, dict.fromkeys(messages)):
+    for message in dict.fromkeys(doubt for one in experiment.outlines for doubt in one.doubts):
         _warn(message)
 
 

@@ -92,11 +92,9 @@ class DeviceScenario:
 
     def _pool_shape(self, simulator: Simulator) -> PoolShape:
         if steps := self.run.max_steps * self.run.trajectories:
-            advice = "lower max_steps, or record no trajectories"
-            self.builder.require_memory(steps * step_bytes(simulator), advice)
+            self.builder.require_steps(steps * step_bytes(simulator))
         # By the whole job, so that one that resumes computes as one that ran straight through.
-        most = max(map(self.builder.items, range(len(self.builder.experiment.scenarios))))
-        items = -(-most // self.runner.mesh.size)
+        items = -(-self.builder.most_items // self.runner.mesh.size)
         return pool_shape(simulator, self.problem, items, self.run.repeats, bool(steps))
 
 

@@ -1,6 +1,7 @@
 """An experiment: teachers × problem instances × learners × starts × seeds, checked and labelled."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -8,14 +9,16 @@ import numpy as np
 
 from jaxteach.core.confidence.protocol import ConfidenceSet
 from jaxteach.core.engine.streams import MAX_STEPS
-from jaxteach.core.numerics.digests import digest
 from jaxteach.core.numerics.pytree import mapped_fields
 from jaxteach.core.teachers.protocol import Teacher
 from jaxteach.errors import InputError, located
 from jaxteach.host.checks import values
-from jaxteach.host.scenarios.scenario import Scenario, require_scenario
+from jaxteach.host.scenarios.scenario import Scenario
 from jaxteach.host.setup import configure, kind_of, options
 from jaxteach.workflows.sweeps.fingerprints import plain
+from jaxteach.workflows.sweeps.lazy_scenarios import as_sequence
+from jaxteach.workflows.sweeps.outline import Outline
+from jaxteach.workflows.sweeps.room import Room
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,15 @@ class RunOptions:
 
 @dataclass(frozen=True)
 class TeacherSpec:
-    """A teacher as it was asked for, with any name of its own and the options that were swept."""
+    """A teacher as it was asked for, with any name of its own and the options that were swept.
+
+    `place` says where it was asked for, in messages.
+    """
 
     teacher: Teacher
     name: str | None = None
     swept: tuple[str, ...] = ()
+    place: str | None = None
 
 
 @dataclass(frozen=True)
@@ -70,9 +77,13 @@ class LabelledTeacher:
 
 @dataclass(frozen=True)
 class Experiment:
-    """Everything that decides a sweep's results, and the text of its file if it has one."""
+    """Everything that decides a sweep's results, and the text of its file if it has one.
 
-    scenarios: tuple[Scenario, ...]
+    Reading one of `scenarios` may build it anew, so prefer its outline.
+    """
+
+    scenarios: Sequence[Scenario]
+    outlines: tuple[Outline, ...]
     rows: tuple[LabelledTeacher, ...]
     run: RunOptions
     source: str | None = None
@@ -80,56 +91,57 @@ class Experiment:
     @classmethod
     def of(
         cls,
-        scenarios: Sequence[Scenario],
+        scenarios: Iterable[Scenario],
         specs: Sequence[TeacherSpec],
         run: RunOptions,
         source: str | None = None,
     ) -> "Experiment":
         """Check each teacher against each scenario, and label it."""
+        scenarios = as_sequence(scenarios)
         if not scenarios or not specs:
             raise InputError(f"there is no {'teacher' if scenarios else 'scenario'} to run")
+        given, steps = [spec.teacher for spec in specs], run.max_steps * run.trajectories
+        room = Room(given, len(scenarios), run.seeds * run.repeats, steps)
+        outlines, configured = [], []
         for scenario in scenarios:
             _check_scenario(scenario, run)
-        configured = []
-        for number, spec in enumerate(specs):
-            with located(f"teacher {number + 1}"):
-                configured.append(tuple(configure(spec.teacher, one) for one in scenarios))
-        rows: list[LabelledTeacher] = []
-        for spec, settings, teachers in zip(specs, _settings(specs), configured, strict=True):
-            kind = kind_of(spec.teacher)
-            shown = [key for key in settings if spec.name is None or key in spec.swept]
-            words = [spec.name or kind, *(f"{key}={_brief(settings[key])}" for key in shown)]
-            label = _unique(" ".join(words), [row.label for row in rows])
-            rows.append(LabelledTeacher(label, kind, settings, spec.teacher, teachers))
-        return cls(tuple(scenarios), tuple(rows), run, source)
+            room.admit_scenario(scenario)
+            room.admit_teachers(teachers := list(_configured(specs, scenario)))
+            configured.append(teachers)
+            outlines.append(Outline.of(scenario, teachers))
+        settings = list(_settings(specs))
+        labels = _unique(map(_label, specs, settings))
+        rows = (
+            LabelledTeacher(label, kind_of(spec.teacher), own, spec.teacher, tuple(teachers))
+            for spec, label, own, *teachers in zip(
+                specs, labels, settings, *configured, strict=True
+            )
+        )
+        return cls(scenarios, tuple(outlines), tuple(rows), run, source)
 
     def configuration(self) -> dict[str, Any]:
         """Describe the experiment as JSON. A large array stands as its digest."""
         return {
             "instances": [
-                {
-                    "problem": {
-                        "states": scenario.problem.num_states,
-                        "actions": scenario.problem.num_actions,
-                        "components": scenario.problem.num_components,
-                        "discount": float(scenario.problem.discount),
-                        "digest": digest(scenario.problem),
-                    },
-                    "learner": {
-                        "theta": plain(scenario.learner.theta),
-                        "digest": digest(scenario.learner),
-                    },
-                    "starts": list(scenario.starts),
+                outline.description
+                | {
+                    "starts": list(outline.starts),
                     "teachers": [row.described(instance) for row in self.rows],
                 }
-                for instance, scenario in enumerate(self.scenarios)
+                for instance, outline in enumerate(self.outlines)
             ],
             "run": asdict(self.run),
         }
 
 
+def _configured(specs: Sequence[TeacherSpec], scenario: Scenario) -> Iterator[Teacher]:
+    for number, spec in enumerate(specs):
+        with located(spec.place or f"teacher {number + 1}"):
+            teacher = configure(spec.teacher, scenario)
+        yield teacher
+
+
 def _check_scenario(scenario: Scenario, run: RunOptions) -> None:
-    require_scenario(scenario)
     problem, limits = scenario.problem, np.finfo(run.dtype)
     rounds_to_one = problem.discount < 1 and np.asarray(problem.discount, run.dtype) == 1
     paid = np.asarray(problem.cost)[np.asarray(problem.cost) > 0]
@@ -145,13 +157,14 @@ def _check_scenario(scenario: Scenario, run: RunOptions) -> None:
 def _settings(specs: Sequence[TeacherSpec]) -> Iterator[dict[str, Any]]:
     """Yield each teacher's options that were swept, or that tell it from another of its class."""
     shown = [(spec, _shown(spec.teacher)) for spec in specs]
+    first: dict[type, dict[str, Any]] = {}
+    varying: dict[type, set[str]] = defaultdict(set)
     for spec, own in shown:
-        peers = [theirs for peer, theirs in shown if type(peer.teacher) is type(spec.teacher)]
-        differing = [
-            key
-            for key, value in own.items()
-            if value is not None and any(peer.get(key) != value for peer in peers)
-        ]
+        peer = first.setdefault(kind := type(spec.teacher), own)
+        varying[kind].update(key for key in own | peer if own.get(key) != peer.get(key))
+    for spec, own in shown:
+        keys = varying[type(spec.teacher)]
+        differing = [key for key, value in own.items() if value is not None and key in keys]
         yield {key: own[key] for key in dict.fromkeys([*spec.swept, *differing])}
 
 
@@ -167,12 +180,25 @@ def _shown(teacher: Any) -> Any:
     return plain(options(teacher) | mapped_fields(named, teacher, kinds))
 
 
+def _label(spec: TeacherSpec, settings: dict[str, Any]) -> str:
+    shown = [key for key in settings if spec.name is None or key in spec.swept]
+    name = spec.name or kind_of(spec.teacher)
+    return " ".join([name, *(f"{key}={_brief(settings[key])}" for key in shown)])
+
+
 def _brief(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_brief, value))}]"
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def _unique(label: str, taken: Sequence[str]) -> str:
-    candidates = (label, *(f"{label} ({number + 2})" for number in range(len(taken))))
-    return next(candidate for candidate in candidates if candidate not in taken)
+def _unique(labels: Iterable[str]) -> Iterator[str]:
+    """Yield each label, with the first number from 2 that makes it new if it is taken."""
+    taken, numbers = set(), Counter[str]()
+    for label in labels:
+        candidate = label
+        while candidate in taken:
+            numbers[label] += 1
+            candidate = f"{label} ({numbers[label] + 1})"
+        taken.add(candidate)
+        yield candidate

@@ -3,21 +3,24 @@
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import fields
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
+from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError, located
-from jaxteach.host.catalog.learners import builtin, is_single_value
+from jaxteach.host.catalog.learners import builder_of, is_single_value
 from jaxteach.host.catalog.teachers import TEACHERS
 from jaxteach.host.checks import values
 from jaxteach.host.files.model import read_model
 from jaxteach.host.files.text import PathLike, check_format, parse_toml, read_text
 from jaxteach.host.scenarios.learner import make_learner
 from jaxteach.host.scenarios.scenario import Scenario, make_scenario
-from jaxteach.host.setup import check_of, configure, options
+from jaxteach.host.setup import check_of, options
 from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec
+from jaxteach.workflows.sweeps.lazy_scenarios import LazyScenarios
 from jaxteach.workflows.sweeps.sweep import Progress, run_sweep
 
 FORMAT = 1
@@ -54,17 +57,17 @@ def load_experiment(path: PathLike) -> Experiment:
         starts = settings.pop("starts", None)
         with located("[run]"):
             run = RunOptions.checked(**settings)
-        scenarios = list(_scenarios(content, starts, Path(path).parent))
+        scenarios = _scenarios(content, starts, Path(path).parent)
         tables = content.get("teacher", _DEFAULT_TEACHERS)
         specs: list[TeacherSpec] = []
         for number, table in enumerate(tables if isinstance(tables, list) else [tables]):
-            with located(f"[[teacher]] {number + 1}"):
-                specs += teacher_specs(table, scenarios)
+            with located(place := f"[[teacher]] {number + 1}"):
+                specs += _teacher_specs(table, place)
         return Experiment.of(scenarios, specs, run, text)
 
 
-def teacher_specs(table: Any, scenarios: list[Scenario]) -> Iterator[TeacherSpec]:
-    """Yield each setting of a `[[teacher]]` table, checked against the scenarios."""
+def _teacher_specs(table: Any, place: str) -> Iterator[TeacherSpec]:
+    """Yield each setting of a `[[teacher]]` table."""
     if not isinstance(table, dict):
         raise InputError(f"expected a table, not {values.shown(table)}")
     if "kind" not in table:
@@ -76,46 +79,54 @@ def teacher_specs(table: Any, scenarios: list[Scenario]) -> Iterator[TeacherSpec
     given = {key: value for key, value in table.items() if key not in ("kind", "name")}
     axes = {key: check.axes for key in given if (check := check_of(kind, key))}
     swept = tuple(key for key, value in given.items() if _depth(value) > axes.get(key, 0))
+    name = str(table["name"]) if "name" in table else None
     for chosen in _combinations(given, swept.__contains__):
-        for scenario in scenarios:
-            configure(kind(**chosen), scenario)
-        yield TeacherSpec(kind(**chosen), str(table["name"]) if "name" in table else None, swept)
+        yield TeacherSpec(kind(**chosen), name, swept, place)
 
 
-def _scenarios(content: Mapping[str, Any], starts: Any, folder: Path) -> Iterator[Scenario]:
+def _scenarios(content: Mapping[str, Any], starts: Any, folder: Path) -> LazyScenarios:
     learner = _table(content, "learner", ("theta", "file"))
     prior = _table(content, "prior", ("theta0", "delta0"))
-    with located("[problem]"):
-        instances = list(_instances(_table(content, "problem", None), folder))
-    for arguments in instances:
+    true_problem = cache(lambda: _file(folder, learner["file"])[0])
+
+    def build(instance: Callable[[], Scenario | Problem]) -> Scenario:
+        with located("[problem]"):
+            given = instance()
+        arguments: dict[str, Any] = (
+            dict(vars(given)) if isinstance(given, Scenario) else {"problem": given}
+        )
         with located("[learner]"):
             if learner or "learner" not in arguments:
-                truth = (
-                    _file(folder, learner["file"])[0] if "file" in learner else arguments["problem"]
-                )
+                truth = true_problem() if "file" in learner else arguments["problem"]
                 arguments["learner"] = make_learner(truth, learner.get("theta"))
         with located("[problem]"):
             scenario = make_scenario(**arguments)
         with located("[prior]"):
             scenario = scenario.replace(**prior)
         with located("[run]"):
-            scenario = scenario if starts is None else scenario.replace(starts=starts)
-        yield scenario
+            return scenario if starts is None else scenario.replace(starts=starts)
+
+    with located("[problem]"):
+        instances = _instances(_table(content, "problem", None), folder)
+        return LazyScenarios(partial(build, instance) for instance in instances)
 
 
-def _instances(table: dict[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
-    """Yield the arguments of `make_scenario` that the problem brings. A list gives several."""
+def _instances(table: dict[str, Any], folder: Path) -> list[Callable[[], Scenario | Problem]]:
+    """Return a function for each instance, which builds or reads it. A list gives several."""
     if "builtin" in table and "file" not in table:
         name = table.pop("builtin")
-        for chosen in _combinations(table, lambda key: not is_single_value(name, key, table[key])):
-            yield dict(vars(builtin(name, **chosen)))
-        return
+        choices = _combinations(table, lambda key: not is_single_value(name, key, table[key]))
+        return [builder_of(name, chosen) for chosen in choices]
     values.known_keys(table, ("file", "builtin"))
     if len(table) != 1:
         raise InputError('give exactly one of file = "…" and builtin = "…"')
-    for chosen in _combinations(table, lambda key: True):
-        problem, fit = _file(folder, chosen["file"])
-        yield {"problem": problem} if fit is None else dict(vars(fit.scenario(problem)))
+    choices = _combinations(table, lambda key: True)
+    return [partial(_problem_or_model, folder, chosen["file"]) for chosen in choices]
+
+
+def _problem_or_model(folder: Path, name: Any) -> Any:
+    problem, fit = _file(folder, name)
+    return problem if fit is None else fit.scenario(problem)
 
 
 def _file(folder: Path, name: Any) -> Any:

@@ -5,18 +5,18 @@ So the episodes are the same, but for rounding.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
 
-from jaxteach.core.numerics.pytree import outermost, signature
-from jaxteach.core.planning.pruning import LEAST_PAIRS
+from jaxteach.core.numerics.pytree import outermost
 from jaxteach.core.problem.features import Features, SparseFeatures
 from jaxteach.core.problem.problem import Learner, Problem
 from jaxteach.core.teachers.classical import Rule
 from jaxteach.core.teachers.protocol import is_built_in
 from jaxteach.workflows.sweeps.experiment import Experiment
+from jaxteach.workflows.sweeps.outline import family_of
 
 # Past either, the work that padding adds can cost more than the compiling that it saves.
 _MOST_ENTRIES = 2**18
@@ -25,44 +25,40 @@ _MOST_EPISODES = 10**5
 Instance = tuple[Problem, Learner]
 
 
-def padded_instances(experiment: Experiment) -> list[Instance]:
-    """Return each instance's problem and learners, padded where that pays."""
-    instances = [(scenario.problem, scenario.learner) for scenario in experiment.scenarios]
-    teachers = [row.teachers[0] for row in experiment.rows]
-    # A user's teacher may read the shape, and a rule has one.
-    if len(instances) == 1 or not all(map(is_built_in, teachers)) or outermost(teachers, Rule):
-        return instances
-    groups: dict[Hashable, list[int]] = defaultdict(list)
+def padded_instances(experiment: Experiment) -> Iterator[Instance]:
+    """Yield each instance's problem and learners, padded where that pays."""
+    common = _common_sizes(experiment)
     for number, scenario in enumerate(experiment.scenarios):
-        runs = len(scenario.starts) * len(scenario.learner.theta) * experiment.run.seeds
+        instance = scenario.problem, scenario.learner
+        if number in common:
+            padded = _padded(*instance, *common[number])
+            instance = padded if family_of(*padded) == family_of(*instance) else instance
+        yield instance
+
+
+def _common_sizes(experiment: Experiment) -> dict[int, list[int]]:
+    """Return the sizes to pad to, for each instance that would share them with another."""
+    outlines, teachers = experiment.outlines, [row.teachers[0] for row in experiment.rows]
+    # A user's teacher may read the shape, and a rule has one.
+    if len(outlines) == 1 or not all(map(is_built_in, teachers)) or outermost(teachers, Rule):
+        return {}
+    groups: dict[Hashable, list[int]] = defaultdict(list)
+    for number, outline in enumerate(outlines):
+        runs = len(outline.starts) * len(outline.theta) * experiment.run.seeds
         if runs * experiment.run.repeats <= _MOST_EPISODES:
-            groups[_family(*instances[number])].append(number)
+            groups[outline.family].append(number)
+    common: dict[int, list[int]] = {}
     for numbers in groups.values():
-        sizes, members = np.zeros(4, int), list[int]()
-        for number in sorted(numbers, key=lambda one: instances[one][0].features.components.size):
-            grown = np.maximum(sizes, _sizes(*instances[number]))
-            if instances[number][0].num_components * grown[:3].prod() <= _MOST_ENTRIES:
-                sizes, members = grown, [*members, number]
-        for number in members if len(members) > 1 else ():
-            padded = _padded(*instances[number], *sizes.tolist())
-            if _family(*padded) == _family(*instances[number]):
-                instances[number] = padded
-    return instances
-
-
-def _family(problem: Problem, learner: Learner) -> Hashable:
-    """Instances of one family can be given one signature, and are planned for in one way."""
-    kinds = [
-        (type(one), len(one.components), one.signed, getattr(one, "constant", None))
-        for one in (problem.features, learner.features)
-    ]
-    pruned = problem.feasible.dimension > 1 and problem.cost.size >= LEAST_PAIRS
-    return signature(problem.feasible), pruned, problem.features.gains_from_batching, *kinds
-
-
-def _sizes(problem: Problem, learner: Learner) -> tuple[int, ...]:
-    slots = max(one.components.shape[-1] for one in (problem.features, learner.features))
-    return *problem.cost.shape, slots, len(learner.theta)
+        sizes, members = np.zeros(4, int), []
+        for number in sorted(numbers, key=lambda one: outlines[one].entries):
+            grown = np.maximum(sizes, outlines[number].sizes)
+            components = outlines[number].description["problem"]["components"]
+            if components * grown[:3].prod() <= _MOST_ENTRIES:
+                sizes = grown
+                members.append(number)
+        if len(members) > 1:
+            common |= dict.fromkeys(members, sizes.tolist())
+    return common
 
 
 def _padded(

@@ -11,15 +11,12 @@ from numpy.typing import NDArray
 
 from jaxteach.core.engine.outcome import Outcome, Status
 from jaxteach.core.engine.streams import EpisodeId
-from jaxteach.host.runtime.machine import require_memory
 from jaxteach.workflows.sweeps.experiment import Experiment, LabelledTeacher
+from jaxteach.workflows.sweeps.room import require_steps, require_totals
 from jaxteach.workflows.sweeps.runner import EpisodeArrays, Items
 
 AXES = "teacher", "instance", "learner", "start", "seed", "repeat"
 TOTALS = tuple(field.name for field in fields(Outcome))
-
-# The arrays themselves, and the copies that summarising and saving make.
-_BYTES_AN_EPISODE = 100
 
 
 class ResultsBuilder:
@@ -31,26 +28,21 @@ class ResultsBuilder:
 
     def __init__(self, experiment: Experiment) -> None:
         self.experiment = experiment
-        scenarios, run = experiment.scenarios, experiment.run
-        self.starts = list(
-            dict.fromkeys(start for scenario in scenarios for start in scenario.starts)
-        )
+        outlines, run = experiment.outlines, experiment.run
+        self.starts = list(dict.fromkeys(start for one in outlines for start in one.starts))
         position = {start: column for column, start in enumerate(self.starts)}
-        self._columns = [
-            np.array([position[start] for start in scenario.starts]) for scenario in scenarios
-        ]
-        learners = max(len(scenario.learner.theta) for scenario in scenarios)
+        self._columns = [np.array([position[start] for start in one.starts]) for one in outlines]
         self.shape = (
             len(experiment.rows),
-            len(scenarios),
-            learners,
+            len(outlines),
+            max(len(one.theta) for one in outlines),
             len(self.starts),
             run.seeds,
             run.repeats,
         )
-        self.require_memory(
-            _BYTES_AN_EPISODE, "run fewer seeds at a time, each part with its own root_seed"
-        )
+        items = [self.items(instance) for instance in range(len(outlines))]
+        self.episodes, self.most_items = sum(items) * self.shape[0] * run.repeats, max(items)
+        require_totals(math.prod(self.shape))
         self.totals = {
             name: np.full(self.shape, np.nan, run.dtype)
             if name.endswith("cost")
@@ -60,15 +52,9 @@ class ResultsBuilder:
         self.optimal_cost = np.full(self.shape[1:4], np.nan)
         self._trajectories: list[tuple[tuple[Any, ...], EpisodeArrays]] = []
 
-    def require_memory(self, bytes_an_episode: int, advice: str) -> None:
-        """Refuse a job whose results would not fit."""
-        count = math.prod(self.shape)
-        require_memory(count * bytes_an_episode, f"the results of {count:,} episodes", advice)
-
-    @property
-    def episodes(self) -> int:
-        """How many the experiment has."""
-        return sum(map(self.items, range(self.shape[1]))) * self.shape[0] * self.shape[-1]
+    def require_steps(self, bytes_an_episode: int) -> None:
+        """Refuse a job whose trajectories would not fit."""
+        require_steps(math.prod(self.shape), bytes_an_episode)
 
     def items(self, instance: int) -> int:
         """Return how many runs of episodes each teacher makes on an instance."""
@@ -82,7 +68,7 @@ class ResultsBuilder:
     def episode_ids(self, instance: int, items: Items) -> EpisodeId:
         """Name the episodes of `items`, on a new last axis."""
         seed, learner, start = self._parts(instance, items[..., None])
-        state = np.array(self.experiment.scenarios[instance].starts)[start]
+        state = np.array(self.experiment.outlines[instance].starts)[start]
         parts: Any = np.broadcast_arrays(learner, state, seed, np.arange(self.shape[-1]))
         return EpisodeId(*(part.astype(np.int32) for part in parts))
 
@@ -107,19 +93,17 @@ class ResultsBuilder:
 
     def put_optimum(self, instance: int, values: NDArray[Any]) -> None:
         """Enter V*, `[L, S]`, which may be padded."""
-        starts = list(self.experiment.scenarios[instance].starts)
+        starts = list(self.experiment.outlines[instance].starts)
         count = self._grid(instance)[1]
         self.optimal_cost[instance, :count][:, self._columns[instance]] = values[:count, starts]
 
     def dataset(self) -> xr.Dataset:
         """Return everything, labelled."""
-        rows, scenarios = self.experiment.rows, self.experiment.scenarios
-        theta = np.full(
-            (*self.shape[1:3], max(s.learner.theta.shape[1] for s in scenarios)), np.nan
-        )
-        for instance, scenario in enumerate(scenarios):
-            count, size = scenario.learner.theta.shape
-            theta[instance, :count, :size] = scenario.learner.theta
+        rows, outlines = self.experiment.rows, self.experiment.outlines
+        theta = np.full((*self.shape[1:3], max(one.theta.shape[1] for one in outlines)), np.nan)
+        for instance, outline in enumerate(outlines):
+            count, size = outline.theta.shape
+            theta[instance, :count, :size] = outline.theta
         results = xr.Dataset(
             {name: (AXES, array) for name, array in self.totals.items()}
             | self._padded_trajectories()
@@ -142,8 +126,8 @@ class ResultsBuilder:
         return results if self.shape[-1] > 1 else results.isel(repeat=0, drop=True)
 
     def _grid(self, instance: int) -> tuple[int, int, int]:
-        scenario = self.experiment.scenarios[instance]
-        return self.experiment.run.seeds, len(scenario.learner.theta), len(scenario.starts)
+        outline = self.experiment.outlines[instance]
+        return self.experiment.run.seeds, len(outline.theta), len(outline.starts)
 
     def _parts(self, instance: int, items: Items) -> tuple[Items, Items, Items]:
         # Not `np.unravel_index`: NumPy 2.4 gets it wrong on a long array whose last axis is 1.

@@ -1,10 +1,14 @@
+import sys
+
 import pytest
 
 import jaxteach
 from jaxteach import InputError
 from jaxteach.workflows.sweeps import alerts
+from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec
 from jaxteach.workflows.sweeps.experiment_file import load_experiment
 from jaxteach.workflows.sweeps.fingerprints import fingerprint
+from tests.helpers import SMALL
 
 PROBLEM = '[problem]\nbuiltin = "regression"\nstates = 12\n'
 TEACHER = PROBLEM + '[[teacher]]\nkind = "optimistic"\n'
@@ -85,3 +89,55 @@ def test_a_prior_that_misses_the_learner_warns(load):
     alerts.before(load(PROBLEM + "[prior]\ndelta0 = 0.42426"))
     with pytest.warns(jaxteach.TeachingWarning, match="guarantee is void"):
         alerts.before(load(PROBLEM + "[prior]\ndelta0 = 0.4"))
+
+
+def lines_run(function):
+    """Count the lines of Python that a call runs, which no load on the machine changes."""
+    count, before = 0, sys.gettrace()
+
+    def trace(*_):
+        nonlocal count
+        count += 1
+        return trace
+
+    sys.settrace(trace)
+    try:
+        function()
+    finally:
+        sys.settrace(before)
+    return count
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        lambda count: f"lam = {list(range(1, count + 1))}",
+        lambda count: f"lam = {[2] * count}",
+        lambda count: 'name = "x"\n[[teacher]]\nkind = "optimistic"\n' * (count - 1),
+    ],
+    ids=["different", "equal", "one name"],
+)
+def test_each_setting_adds_the_same_work(load, table):
+    load(TEACHER + table(2)).configuration()
+    few, more, most = (
+        lines_run(lambda count=count: load(TEACHER + table(count)).configuration())
+        for count in (10, 40, 70)
+    )
+    assert most - more == pytest.approx(more - few, rel=0.002)
+
+
+def test_a_teacher_is_configured_once_for_each_instance(load, monkeypatch):
+    calls = []
+    monkeypatch.setattr(
+        "jaxteach.workflows.sweeps.experiment.configure",
+        lambda teacher, _: calls.append(teacher.lam) or teacher,
+    )
+    load(PROBLEM + 'seed = [0, 1]\n[[teacher]]\nkind = "optimistic"\nlam = [2, 3]')
+    assert sorted(calls) == [2, 2, 3, 3]
+
+
+def test_a_taken_label_gets_the_first_free_number():
+    names = ["a", "a (3)", "a", "a", "a (2)", "a (2)", "a"]
+    specs = [TeacherSpec(jaxteach.RandomTeacher(), name) for name in names]
+    labels = [row.label for row in Experiment.of([SMALL], specs, RunOptions()).rows]
+    assert labels == ["a", "a (3)", "a (2)", "a (4)", "a (2) (2)", "a (2) (3)", "a (5)"]
