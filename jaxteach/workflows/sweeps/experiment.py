@@ -91,7 +91,7 @@ class Experiment:
     @classmethod
     def of(
         cls,
-        scenarios: Iterable[Scenario],
+        scenarios: Scenario | Iterable[Scenario],
         specs: Sequence[TeacherSpec],
         run: RunOptions,
         source: str | None = None,

@@ -54,20 +54,21 @@ class LazyScenarios(Sequence[Scenario]):
         if self._digests.setdefault(number, found) != found:
             raise InputError(
                 f"instance {number} has changed since the sweep began. Large instances are built "
-                "again when they run, so their files and seeds must stay as they were"
+                "again when they run, so their files and seeds must stay as they were; "
+                "from Python, a list is built only once"
             )
         self._dropped += size
         return self._latest.setdefault(number, scenario)
 
 
-def as_sequence(scenarios: Iterable[Scenario]) -> Sequence[Scenario]:
+def as_sequence(scenarios: Scenario | Iterable[Scenario]) -> Sequence[Scenario]:
     """Return scenarios that can be read again. A `Sequence` may build its own on demand."""
     if isinstance(scenarios, LazyScenarios):
         return scenarios
     if isinstance(scenarios, Sequence) and not isinstance(scenarios, list | tuple):
         return LazyScenarios(partial(scenarios.__getitem__, n) for n in range(len(scenarios)))
     held = []
-    for scenario in scenarios:
+    for scenario in scenarios if isinstance(scenarios, Iterable) else [scenarios]:
         require_scenario(scenario)
         held.append(scenario)
         if isinstance(scenarios, Iterator):

@@ -139,5 +139,5 @@ def test_a_teacher_is_configured_once_for_each_instance(load, monkeypatch):
 def test_a_taken_label_gets_the_first_free_number():
     names = ["a", "a (3)", "a", "a", "a (2)", "a (2)", "a"]
     specs = [TeacherSpec(jaxteach.RandomTeacher(), name) for name in names]
-    labels = [row.label for row in Experiment.of([SMALL], specs, RunOptions()).rows]
+    labels = [row.label for row in Experiment.of(SMALL, specs, RunOptions()).rows]
     assert labels == ["a", "a (3)", "a (2)", "a (4)", "a (2) (2)", "a (2) (3)", "a (5)"]
