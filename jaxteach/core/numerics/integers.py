@@ -20,7 +20,8 @@ def saturated(value: Any) -> Array:
     xp, size = array.__array_namespace__(), array.astype(float)
     fits = (size >= 0) & (size < 2.0**31)
     narrow = xp.where(fits, array, xp.zeros_like(array)).astype(np.int32)
-    return jnp.asarray(xp.where(fits, narrow, xp.where(size > 0, *np.int32([2**31 - 1, -1]))))
+    beyond = xp.where(size > 0, np.int32(2**31 - 1), np.int32(-1))
+    return jnp.asarray(xp.where(fits, narrow, beyond))
 
 
 def as_index(value: Any) -> Array:

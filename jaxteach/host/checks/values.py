@@ -17,6 +17,17 @@ Floats = NDArray[Any]
 _LARGEST_INTEGER = 2**31 - 1
 
 
+class NumberedNames(tuple[str, ...]):
+    """Names of which some were given as numbers, so that a number may be a name or a position."""
+
+    given: list[Any]
+    positions: dict[float, int]
+
+
+class Position(int):
+    """A number that is known to be a position, whatever the names are."""
+
+
 def number(
     name: str,
     value: Any,
@@ -84,7 +95,7 @@ def known_keys(given: Iterable[str], valid: Collection[str], name: str = "key") 
 def floats(name: str, value: Any) -> Floats:
     """Return a new array of numbers. `None` becomes NaN, for a later check to place."""
     try:
-        array = np.asarray(value)
+        array = np.asarray(value.toarray() if is_sparse(value) else value)
         if array.dtype.kind in "biuf":
             return np.array(array, np.float64, order="C")
     except (ValueError, TypeError):
@@ -110,20 +121,34 @@ def names(name: str, value: Any, count: int) -> tuple[str, ...] | None:
         return None
     if not is_list(value) or len(value) != count:
         raise InputError(f"{name} must be a list of {count} names, not {shown(value)}")
-    result = tuple(str(_plain(item)) for item in value)
+    items = [_plain(item) for item in value]
+    result = tuple(map(str, items))
     seen: set[str] = set()
     for item in result:
         if item in seen:
             raise InputError(f"{name} has {item!r} twice")
         seen.add(item)
+    if positions := {item: place for place, item in enumerate(items) if _is_number(item)}:
+        result = NumberedNames(result)
+        result.given = [item if _is_number(item) else str(item) for item in items]
+        result.positions = positions
     return result
 
 
 def index(name: str, value: Any, count: int, labels: Sequence[str] | None) -> int:
-    """Return the position of one of `count` things, given by number or by its label."""
+    """Return the position of one of `count` things, given by position or by its label."""
     value = _plain(value)
     if isinstance(value, str) and labels is not None:
         return labels.index(choice(name, value, labels))
+    if isinstance(labels, NumberedNames) and _is_number(value) and value in labels.positions:
+        named = labels.positions[value]
+        if value != named and 0 <= value < len(labels) and value == int(value):
+            raise InputError(
+                f"{name} {value} could be a name or a position, counted from 0; write "
+                f'"{labels[named]}" for the one of that name, '
+                f'or "{labels[int(value)]}" for the one at that position'
+            )
+        return named
     return whole(name, value, most=count - 1)
 
 
@@ -148,12 +173,24 @@ def shown(value: Any) -> str:
 
 
 def is_list(value: Any) -> bool:
-    """Return whether `value` is a list or an array with an axis."""
-    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+    """Return whether `value` is a list or a dense array with an axis."""
+    return isinstance(value, list | tuple | range) or (
+        getattr(value, "ndim", 0) > 0 and not is_sparse(value)
+    )
+
+
+def is_sparse(value: Any) -> bool:
+    """Return whether `value` is a sparse matrix or array of SciPy's, which is slow to import."""
+    return hasattr(value, "tocoo")
 
 
 def _plain(value: Any) -> Any:
     return value.item() if getattr(value, "shape", None) == () else value
+
+
+def _is_number(value: Any) -> bool:
+    """By exact type, which leaves out booleans and a `Position`."""
+    return type(value) in (int, float) and abs(value) < math.inf
 
 
 def _locate_irregularity(name: str, value: Any) -> None:

@@ -10,6 +10,7 @@ from jaxteach.core.problem.feasible.polytope import Polytope
 from jaxteach.core.problem.features import SparseFeatures
 from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError, located
+from jaxteach.host.checks.values import NumberedNames, Position
 from jaxteach.host.files.atomic import replacing
 from jaxteach.host.files.problem import FORMAT, JSON_LIMIT, problem_and_fit
 from jaxteach.host.files.text import PathLike
@@ -42,8 +43,9 @@ class Fit(msgspec.Struct, forbid_unknown_fields=True):
     def scenario(self, problem: Problem) -> Scenario:
         """Return the problem with these learners and this prior."""
         prior: dict[str, Any] = {"theta0": self.theta0, "delta0": self.delta0}
+        starts = [*map(Position, self.starts)]
         return make_scenario(
-            problem, self.learners, starts=self.starts, pure_types=self.pure_types, **prior
+            problem, self.learners, starts=starts, pure_types=self.pure_types, **prior
         )
 
 
@@ -88,10 +90,12 @@ def _arguments(problem: Problem) -> dict[str, Any]:
             "b_eq": across @ feasible.base_point(),
         }
         constraints = {name: part.tolist() for name, part in parts.items() if part.size}
+    names = {"states": problem.state_names, "actions": problem.action_names}
+    goal: list[Any] = np.flatnonzero(problem.goal).tolist()
+    if isinstance(problem.state_names, NumberedNames):
+        goal = [problem.state_names[state] for state in goal]
     tables = {
-        "states": problem.state_names,
-        "actions": problem.action_names,
-        "goal": np.flatnonzero(problem.goal),
+        "goal": goal,
         "discount": problem.discount,
         "horizon": problem.horizon,
         "constraints": constraints,
@@ -100,7 +104,9 @@ def _arguments(problem: Problem) -> dict[str, Any]:
         "successors": features.successors if isinstance(features, SparseFeatures) else None,
         "components": features.components,
     }
-    return {key: np.asarray(table).tolist() for key, table in tables.items()}
+    return {key: getattr(labels, "given", labels) for key, labels in names.items()} | {
+        key: np.asarray(table).tolist() for key, table in tables.items()
+    }
 
 
 def _lines(content: dict[str, Any], indent: str) -> list[str]:

@@ -10,6 +10,7 @@ from jaxteach.core.problem.feasible.simplex import Simplex
 from jaxteach.core.problem.problem import Learner, Problem
 from jaxteach.errors import InputError
 from jaxteach.host.checks.values import Floats, brackets, finite, shown
+from jaxteach.host.scenarios.dust import warn_of_dust_in_theta
 from jaxteach.host.scenarios.rows import SUM_TOLERANCE
 
 
@@ -37,6 +38,7 @@ def make_learner(problem: Problem, theta: ArrayLike | None = None) -> Learner:
         )
     else:
         checked = point_of(problem, "theta", rows)
+    warn_of_dust_in_theta(problem, np.atleast_2d(rows))
     return Learner(problem.features, checked)
 
 

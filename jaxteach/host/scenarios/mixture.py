@@ -13,6 +13,7 @@ from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
 from jaxteach.host.runtime.machine import size_text
 from jaxteach.host.scenarios.problem import make_problem
+from jaxteach.host.scenarios.sparse import holds_sparse, sparse_tables
 
 MOST_BYTES = 2 * 10**9
 
@@ -29,7 +30,7 @@ def make_mixture(
     Args:
         kernels: Each is an array `[S, A, S]`; or a pair of successors and probabilities, both
             `[S, A, K]`, with any K of its own; or a JAX function of a state and an action that
-            returns one row in either form.
+            returns one row in either form; or SciPy's sparse matrices, as for `make_problem`.
         num_states: S, if there are functions.
         num_actions: A, likewise.
         **rules: `cost`, `goal` and the other arguments of `make_problem`.
@@ -49,20 +50,15 @@ def make_mixture(
         raise InputError(
             f"kernels must be a list with one for each component, not {values.shown(kernels)}"
         )
-    tables = []
+    tables, swapped = [], rules.get("layout") == "action-first"
     for number, kernel in enumerate(kernels):
         with located(f"kernels[{number}]"):
-            tables.append(
-                _table(
-                    _tabulated(kernel, num_states, num_actions, len(kernels))
-                    if callable(kernel)
-                    else kernel
-                )
-            )
+            if callable(kernel):
+                kernel = _tabulated(kernel, num_states, num_actions, len(kernels))
+            tables.append(_table(kernel, swapped))
             if (shape := tables[-1][1].shape[:2]) != tables[0][1].shape[:2]:
-                raise InputError(
-                    f"it has {shape[0]} states and {shape[1]} actions, unlike kernels[0]"
-                )
+                states, actions = shape[::-1] if swapped else shape
+                raise InputError(f"it has {states} states and {actions} actions, unlike kernels[0]")
     if all(successors is None for successors, _ in tables):
         return make_problem(components=[weights for _, weights in tables], **rules)
     return make_problem(**_on_common_slots(tables), **rules)
@@ -91,7 +87,9 @@ def _tabulated(row: Callable[..., Any], states: Any, actions: Any, components: i
         return jax.tree.map(np.asarray, table(jnp.arange(states), jnp.arange(actions)))
 
 
-def _table(kernel: Any) -> tuple[Floats | None, Floats]:
+def _table(kernel: Any, swapped: bool) -> tuple[Floats | None, Floats]:
+    if holds_sparse(kernel, 3):
+        return sparse_tables("it", kernel, 3, swapped)[::-1]
     paired = (
         isinstance(kernel, tuple | list)
         and len(kernel) == 2
@@ -100,7 +98,7 @@ def _table(kernel: Any) -> tuple[Floats | None, Floats]:
     successors = values.floats("successors", kernel[0]) if paired else None
     weights = values.floats("probabilities", kernel[1] if paired else kernel)
     if weights.ndim != 3 or weights.shape != (
-        successors.shape if successors is not None else (*weights.shape[:2], len(weights))
+        successors.shape if successors is not None else (*weights.shape[:2], weights.shape[swapped])
     ):
         raise InputError(
             f"expected [S][A][S], or successors and probabilities that are both [S][A][K], "

@@ -7,6 +7,7 @@ from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError
 from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
+from jaxteach.host.scenarios.dust import warn_of_dust_in_policy
 from jaxteach.host.scenarios.rows import SUM_TOLERANCE
 
 
@@ -29,4 +30,5 @@ def probabilities(problem: Problem, given: ArrayLike) -> Floats:
         raise InputError(
             f"policy: state {bad[0]}: {values.shown(policy[bad])} are not probabilities"
         )
+    warn_of_dust_in_policy(problem, policy)
     return np.asarray(policy / sums[:, None])

@@ -12,7 +12,9 @@ from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError, located
 from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats, brackets, first, floats
-from jaxteach.host.scenarios.rows import Places, make_features
+from jaxteach.host.scenarios.dust import warn_of_dust_in_rows
+from jaxteach.host.scenarios.rows import Places, find_dust, make_features
+from jaxteach.host.scenarios.sparse import holds_sparse, sparse_tables
 
 
 def make_problem(
@@ -33,8 +35,9 @@ def make_problem(
     """Check a teaching problem and return it, as float64 NumPy arrays that JAX converts on use.
 
     Args:
-        transitions: `[S, A, S]`, for a known learner. Give this or `components`.
-        components: The features φ, `[d, S, A, S]`. A list of d kernels will do.
+        transitions: `[S, A, S]`, for a known learner. Give this or `components`. SciPy's sparse
+            matrices stay sparse: give a list of them along the first axis, or that list stacked.
+        components: The features φ, `[d, S, A, S]`. A list of d kernels, of either kind, will do.
         successors: `[S, A, K]`, for the sparse form; the last axis above is then K.
         cost: `[S, A]`, or one number.
         goal: States, by number or name, or `[S]` booleans. They become absorbing and free.
@@ -43,8 +46,9 @@ def make_problem(
         allowed: `[S, A]` booleans. The rows and costs of the other pairs are ignored.
         constraints: `A`, `b`, `A_eq` and `b_eq`, for θ in {Aθ ≤ b, A_eq·θ = b_eq} and not in the
             simplex. Components may then be negative.
-        states: A name for each state.
-        actions: A name for each instruction.
+        states: A name for each state. Where names are numbers, a number that could be one
+            state's name and another's position is refused; a name in quotes never is.
+        actions: A name for each instruction, likewise.
         layout: `"action-first"` if `transitions`, `components` and `successors` have the axis A
             before S, as pymdptoolbox has it. `cost` and `allowed` are always `[S, A]`.
 
@@ -76,6 +80,7 @@ def make_problem(
     legal = _allowed(allowed, shape, goals, places)
     playable = legal & ~goals[:, None]
     feasible = _feasible(constraints, size, key)
+    dust = find_dust(weights)
     parts: dict[str, Any] = {
         "features": make_features(key, weights, targets, feasible, playable, places),
         "cost": _cost(cost, playable, places),
@@ -83,13 +88,15 @@ def make_problem(
         "allowed": legal,
         "discount": np.asarray(discount),
     }
-    return Problem(
+    problem = Problem(
         **parts,
         feasible=feasible,
         horizon=horizon,
         state_names=places.states,
         action_names=places.actions,
     )
+    warn_of_dust_in_rows(problem, key, dust)
+    return problem
 
 
 def state_mask(
@@ -120,9 +127,13 @@ def state_list(name: str, given: Any, count: int, labels: Sequence[str] | None) 
 
 def _tables(key: str, given: Any, successors: Any, layout: str) -> tuple[Floats, Floats | None]:
     swapped = values.choice("layout", layout, ("state-first", "action-first")) == "action-first"
+    axes = ["d"] * (key == "components") + (["A", "S"] if swapped else ["S", "A"])
+    if holds_sparse(given, len(axes) + 1):
+        if successors is not None:
+            raise InputError(f"{key} holds sparse matrices, so it needs no `successors`")
+        given, successors = sparse_tables(key, given, len(axes) + 1, swapped)
     weights = floats(key, given)
     found = values.shape_of(weights)
-    axes = ["d"] * (key == "components") + (["A", "S"] if swapped else ["S", "A"])
     wanted = brackets([*axes, "S" if successors is None else "K"])
     if weights.ndim != len(axes) + 1 or weights.size == 0:
         raise InputError(f"{key} must have the shape {wanted}, not {found}")
@@ -147,12 +158,12 @@ def _tables(key: str, given: Any, successors: Any, layout: str) -> tuple[Floats,
 
 
 def _pair_table(name: str, given: Any, shape: Sequence[int]) -> Floats:
-    table = floats(name, given)
+    table = given if values.is_sparse(given) else floats(name, given)
     if table.shape not in ((), tuple(shape)):
         raise InputError(
             f"{name} must have the shape [S][A] = {brackets(shape)}, not {values.shape_of(table)}"
         )
-    return np.broadcast_to(table, shape)
+    return np.broadcast_to(floats(name, table), shape)
 
 
 def _allowed(

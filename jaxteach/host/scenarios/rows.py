@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxteach.core.numerics.arrays import epsilon
 from jaxteach.core.problem.feasible.interface import FeasibleSet
 from jaxteach.core.problem.feasible.simplex import Simplex
 from jaxteach.core.problem.features import DenseFeatures, Features, SparseFeatures
@@ -15,6 +16,9 @@ from jaxteach.host.checks.values import Floats, first
 # Rows typed to six digits, or summed in float32, are this close to 1.
 SUM_TOLERANCE = 1e-4
 _ROUNDING = 1e-12
+# What a sum near 1 leaves over, in epsilons. Anything smaller, such as 1e-20, was meant.
+_LEAST, _MOST = 2.0**-12, 16
+LARGEST_DUST = _MOST * epsilon(np.float32)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,19 @@ class Places:
         """Name a state and an instruction."""
         label = f" ({self.actions[action]!r})" if self.actions else ""
         return f"{self.state(state)}, action {action}{label}"
+
+
+def find_dust(chances: Floats) -> NDArray[np.bool_]:
+    """Mark the entries at rounding's level: float64's, or float32's in a row of float32 numbers."""
+    dust = (chances > _LEAST * epsilon(float)) & (chances < LARGEST_DUST)
+    if dust.any():
+        marked = np.asarray(dust.any(axis=-1))
+        rows = chances[marked]
+        with np.errstate(over="ignore"):
+            single = np.all(rows == rows.astype(np.float32), axis=-1, keepdims=True)
+        coarse = single & (rows > _LEAST * epsilon(np.float32))
+        dust[marked] &= coarse | (rows < _MOST * epsilon(float))
+    return dust
 
 
 def make_features(
@@ -68,6 +85,8 @@ def make_features(
     else:
         for component, kernel in enumerate(weights):
             at = f"{key}[{component}]" if key == "components" else key
+            if kernel.min() < -_ROUNDING:
+                kernel[find_dust(-kernel)] = 0
             _check_kernel(kernel, playable, at, places, _ROUNDING)
         np.maximum(weights, 0, out=weights)
         _merge_repeats(weights, targets)

@@ -44,7 +44,8 @@ class Scenario:
 
     def replace(self, **changes: Any) -> "Scenario":
         """Return a checked copy with some arguments of `make_scenario` changed."""
-        return make_scenario(**(vars(self) | changes))
+        kept: dict[str, Any] = vars(self) | {"starts": [*map(values.Position, self.starts)]}
+        return make_scenario(**(kept | changes))
 
 
 def make_scenario(
@@ -85,10 +86,11 @@ def make_scenario(
     check_same_shape(problem, learner)
     if pure_types and problem.features.signed:
         raise InputError("pure_types needs components that are kernels, so no constraints")
+    numbered = isinstance(problem.state_names, values.NumberedNames)
     return Scenario(
         problem=problem,
         learner=learner.replace(theta=np.atleast_2d(learner.theta)),
-        starts=_starts(problem, starts),
+        starts=tuple(map(values.Position if numbered else int, _starts(problem, starts))),
         theta0=None if theta0 is None else point_of(problem, "theta0", theta0),
         delta0=None if delta0 is None else values.number("delta0", delta0, least=0),
         rules=dict(rules or {}),
@@ -128,10 +130,10 @@ def wrong_prior(scenario: Scenario, theta0: Any, delta0: Any) -> str:
     )
 
 
-def _starts(problem: Problem, given: Any) -> tuple[int, ...]:
+def _starts(problem: Problem, given: Any) -> list[int]:
     if isinstance(given, str) and given == "all":
         given = ~problem.goal if not problem.goal.all() else problem.goal
-        return tuple(np.flatnonzero(given).tolist())
+        return list(np.flatnonzero(given).tolist())
     if isinstance(given, str) and given not in (problem.state_names or ()):
         raise InputError(f'starts must be "all" or a list of states, not {given!r}')
     starts = state_list("start", given, problem.num_states, problem.state_names)
@@ -141,4 +143,4 @@ def _starts(problem: Problem, given: Any) -> tuple[int, ...]:
         raise InputError(
             "starts lists a state twice, which would repeat its episodes exactly; raise seeds"
         )
-    return tuple(starts)
+    return starts

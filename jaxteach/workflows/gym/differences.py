@@ -53,15 +53,16 @@ def differences(environment: Any, table: Table, problem: Problem, offset: float)
             f"and the best earns {returns[state]:.4g}; give a discount below 1"
         )
     if limits:
-        steps, limited = min(*limits, _MOST_STEPS), np.zeros(len(returns))
+        steps, limited = int(min(*limits, _MOST_STEPS)), np.zeros(len(returns))
         for _ in range(steps):
             onward = table.rewards + problem.discount * limited[table.landings]
             limited = np.where(table.allowed, (table.chances * onward).sum(-1), -np.inf).max(1)
-            if (state := first(np.abs(limited - returns) > slack)) is None:
+            if not (apart := np.abs(limited - returns) > slack).any():
                 return
+        start = apart.argmax()
         yield (
-            f"the wrapper TimeLimit is left out: from state {state[0]} the best return is "
-            f"{limited[state]:.4g} in {steps} steps, and {returns[state]:.4g} with no limit; "
+            f"the wrapper TimeLimit is left out: from state {start} the best return is "
+            f"{limited[start]:.4g} in {steps} steps, and {returns[start]:.4g} with no limit; "
             "pass environment.unwrapped if no limit is meant"
         )
 

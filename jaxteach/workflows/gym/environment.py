@@ -69,7 +69,7 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
             noise = ULPS * epsilon(self._float) * (abs(self._theta) @ abs(weights))
             sums = np.where(mixed > noise, mixed, 0).cumsum()
         else:
-            sums = weighted_sum(self._theta, self._float(weights.cumsum(axis=1)))
+            sums = np.asarray(weighted_sum(self._theta, self._float(weights.cumsum(axis=1))))
         slot = np.count_nonzero(sums[:-1] <= draw * sums[-1])
         return int(
             features.successors[*pair, slot] if isinstance(features, SparseFeatures) else slot
