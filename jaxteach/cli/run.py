@@ -7,7 +7,8 @@ import jax
 import typer
 
 import jaxteach
-from jaxteach.cli.common import AsJson, Devices, print_json, progress_bar, start_jax
+from jaxteach.cli.common import SWEEP_PLOTS, AsJson, Devices, print_json, progress_bar, start_jax
+from jaxteach.host.files.writable import require_writable
 from jaxteach.host.runtime.machine import join_cluster
 
 
@@ -25,16 +26,21 @@ def run(
 ) -> None:
     """Run an experiment file."""
     from jaxteach.cli import report
+    from jaxteach.workflows.sweeps.experiment_file import load_experiment
+    from jaxteach.workflows.sweeps.messages import together
+    from jaxteach.workflows.sweeps.sweep import run_sweep
 
     start_jax(devices)
     if distributed:
         join_cluster()
+    with together():
+        require_writable(out, *SWEEP_PLOTS)
+        loaded = load_experiment(experiment)
+    draw = None if out is None else jaxteach.plots.save_all
     with progress_bar() as progress:
-        results = jaxteach.run_experiment(experiment, out=out, devices=devices, progress=progress)
+        results = run_sweep(loaded, out, devices, progress, draw)
     if jax.process_index() > 0:
         return
-    if out is not None:
-        jaxteach.plots.save_all(results, out)
     if as_json:
         print_json(report.as_object(results))
     else:

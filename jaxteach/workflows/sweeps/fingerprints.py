@@ -19,7 +19,9 @@ from jaxteach.core.numerics.digests import digest
 from jaxteach.core.teachers.protocol import Teacher
 
 # Raise this when the same experiment comes to draw other numbers, so that it is never resumed.
-_STREAMS_VERSION = 1
+STREAMS_VERSION = 1
+# Raise this when a correction changes any experiment's episodes, so that stored ones are replayed.
+REVISION = 2
 _LARGEST_SHOWN = 64
 
 
@@ -30,9 +32,10 @@ class Stamp(NamedTuple):
     teacher: str
 
     @classmethod
-    def of(cls, driver: Driver) -> "Stamp":
+    def of(cls, driver: Driver, fingerprint: str) -> "Stamp":
         """Return the stamp of a teacher's code, and of all the arrays that it holds."""
-        return cls(_tracer(), digest((driver.code, driver.teacher)))
+        # Arrays that it derives from a problem differ where that problem was rounded differently.
+        return cls(digest([_tracer(), fingerprint]), digest((driver.code, driver.teacher)))
 
 
 @cache
@@ -47,7 +50,7 @@ def fingerprint(configuration: Mapping[str, Any]) -> str:
     decisive = {
         **configuration,
         "run": configuration["run"] | {"seeds": None},
-        "streams": _STREAMS_VERSION,
+        "streams": STREAMS_VERSION,
     }
     return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:16]
 

@@ -1,16 +1,21 @@
-"""Several hosts, under `jax.distributed`. Each runs its own items; they talk only at the end."""
+"""Several hosts, under `jax.distributed`. Each runs its own items; they pool them at the end."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import jax
 import numpy as np
-from jax.experimental import multihost_utils
 from numpy.typing import NDArray
 
 from jaxteach.errors import InputError
-from jaxteach.workflows.sweeps.experiment import Experiment
+from jaxteach.workflows.sweeps.experiment import RunOptions
+from jaxteach.workflows.sweeps.messages import gather
 from jaxteach.workflows.sweeps.results import ResultsBuilder
 from jaxteach.workflows.sweeps.runner import Items
+from jaxteach.workflows.sweeps.signatures import Signature
+
+_EPISODES_A_ROUND = 2**18
 
 
 def own(marked: NDArray[np.bool_]) -> Items:
@@ -19,34 +24,32 @@ def own(marked: NDArray[np.bool_]) -> Items:
     return np.asarray(rank + count * np.flatnonzero(marked[rank::count]))
 
 
-def agree(experiment: Experiment, fingerprint: str) -> None:
-    """Refuse to start unless all processes were given the same experiment."""
-    if jax.process_count() == 1:
-        return
-    if experiment.run.trajectories:
+def agreed_name(run: RunOptions, fingerprint: str, signature: Signature) -> str:
+    """Return the first process's fingerprint, if all have its experiment, but for rounding."""
+    if run.trajectories and jax.process_count() > 1:
         raise InputError("trajectories are not gathered across hosts; record them on one")
-    mine = np.array([int(fingerprint, 16), experiment.run.seeds], np.uint64)
-    if (_gather(mine) != mine).any():
+    name, seeds, text = gather((fingerprint, run.seeds, signature.text))[0]
+    if not all(gather(seeds == run.seeds and signature.matches(text))):
         raise InputError("the processes were given different experiments")
+    return str(name)
+
+
+def all_devices(chosen: Sequence[Any]) -> str:
+    """Describe the devices that the whole job uses."""
+    kinds = Counter(kind for host in gather([one.device_kind for one in chosen]) for kind in host)
+    return " + ".join(f"{count} × {kind}" for kind, count in kinds.items())
 
 
 def pool_results(builder: ResultsBuilder) -> None:
     """Give every process the episodes that the others ran."""
-    rank, count = jax.process_index(), jax.process_count()
-    for row, instance in np.ndindex(*builder.shape[:2]) if count > 1 else ():
-        size = len(builder.done(row, instance))
-        # Shares must be equally long, so a short one is padded, and the padding never entered.
-        shares = np.arange(size + -size % count).reshape(-1, count).T
-        mine = builder.get(row, instance, np.minimum(shares[rank], size - 1))
-        builder.put(
-            row,
-            instance,
-            shares.reshape(-1),
-            {name: np.concatenate(_gather(a)) for name, a in mine.items()},
-        )
-
-
-def _gather(array: NDArray[Any]) -> NDArray[Any]:
-    # As 32-bit words, which JAX carries unchanged whatever its precision.
-    words = np.ascontiguousarray(array).view(np.uint32)
-    return np.ascontiguousarray(multihost_utils.process_allgather(words)).view(array.dtype)
+    rank, count, repeats = jax.process_index(), jax.process_count(), builder.shape[-1]
+    for instance, row in np.ndindex(builder.shape[1], builder.shape[0]) if count > 1 else ():
+        every = np.arange(builder.items(instance))
+        for items in np.array_split(every, 1 + every.size * repeats // _EPISODES_A_ROUND):
+            mine = builder.get(row, instance, items[items % count == rank])
+            for host, share in enumerate(gather({name: a.tobytes() for name, a in mine.items()})):
+                records = {
+                    name: np.frombuffer(data, mine[name].dtype).reshape(-1, repeats)
+                    for name, data in share.items()
+                }
+                builder.put(row, instance, items[items % count == host], records)

@@ -1,15 +1,16 @@
 """`sweep`: run an experiment, resuming where it can."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 import xarray as xr
 
-from jaxteach.core.engine.driver import Driver
 from jaxteach.core.teachers.protocol import Teacher, is_built_in
 from jaxteach.host.files.results import FORMAT
 from jaxteach.host.files.text import PathLike
@@ -17,17 +18,20 @@ from jaxteach.host.runtime.machine import local_devices
 from jaxteach.host.runtime.stopwatch import Stopwatch
 from jaxteach.host.scenarios.scenario import Scenario
 from jaxteach.workflows.sweeps import alerts, hosts
+from jaxteach.workflows.sweeps.chunks import Chunk
 from jaxteach.workflows.sweeps.device_scenario import DeviceScenario
 from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec
-from jaxteach.workflows.sweeps.fingerprints import Stamp, fingerprint, versions
+from jaxteach.workflows.sweeps.fingerprints import REVISION, Stamp, fingerprint, versions
+from jaxteach.workflows.sweeps.messages import another_failed, gather, together
 from jaxteach.workflows.sweeps.padding import padded_instances
+from jaxteach.workflows.sweeps.replays import outdated_blocks
 from jaxteach.workflows.sweeps.results import ResultsBuilder
 from jaxteach.workflows.sweeps.runner import PoolRunner
-from jaxteach.workflows.sweeps.store import Chunk, Store
+from jaxteach.workflows.sweeps.signatures import Signature
+from jaxteach.workflows.sweeps.store import Store, holding
+from jaxteach.workflows.sweeps.stored import Stored
 
 Progress = Callable[[int, int], object]
-
-_REPLAYED = 2000
 
 
 def sweep(
@@ -57,7 +61,7 @@ def sweep(
         root_seed: Another value gives independent draws.
         dtype: `"float32"` or `"float64"`.
         trajectories: Whether to record every step.
-        out: A folder to save in. The same call resumes there, as does one with more `seeds`.
+        out: A folder to save in. The same call resumes there, as does one with other `seeds`.
         devices: How many of this process's devices to use; by default all. See `use_all_cores`.
         progress: Called now and then with the episodes done and their total.
 
@@ -84,86 +88,143 @@ def sweep(
         specs = [TeacherSpec(teacher, str(name)) for name, teacher in teachers.items()]
     else:
         specs = [TeacherSpec(teacher) for teacher in _listed(teachers)]
-    return run_sweep(Experiment.of(_listed(scenarios), specs, run), out, devices, progress)
+    return run_sweep(Experiment.of(scenarios, specs, run), out, devices, progress)
 
 
 def run_sweep(
-    experiment: Experiment, out: PathLike | None, devices: int | None, progress: Progress | None
+    experiment: Experiment,
+    out: PathLike | None,
+    devices: int | None,
+    progress: Progress | None,
+    draw: Callable[[xr.Dataset, Path], object] | None = None,
 ) -> xr.Dataset:
-    """Run the episodes of `experiment` that `out` lacks, and return them all."""
-    builder, watch = ResultsBuilder(experiment), Stopwatch()
-    configuration = experiment.configuration()
-    name, chosen = fingerprint(configuration), local_devices(devices)
-    hosts.agree(experiment, name)
-    store = None if out is None else Store(out, name)
-    alerts.before(experiment)
-    for chunk in store.load() if store else ():
-        builder.put(*chunk)
-    done = resumed = int(np.count_nonzero(builder.totals["status"]))
-    runner = PoolRunner(chosen, watch, followed=store is not None or progress is not None)
-    try:
-        for chunk in _missing_episodes(builder, runner, store):
-            alerts.during(experiment.rows[chunk[0]], chunk[3])
-            builder.put(*chunk)
-            if store:
-                store.add(chunk)
-            done += chunk[3]["status"].size * jax.process_count()
-            if progress:
-                progress(min(done, builder.episodes), builder.episodes)
-    finally:
-        if store:
-            store.flush()
-    hosts.pool_results(builder)
-    results = builder.dataset().assign_attrs(
-        format=FORMAT,
-        fingerprint=name,
-        configuration=json.dumps(configuration),
-        experiment_file=experiment.source or "",
-        versions=json.dumps(versions()),
-        device=f"{len(chosen) * jax.process_count()} × {chosen[0].device_kind}",
-        episodes_resumed=resumed,
-        seconds_compile=watch.compile,
-        seconds_run=watch.run,
-    )
-    if store and jax.process_index() == 0:
-        store.finish(results)
+    """Run the episodes of `experiment` that `out` lacks, and return them all.
+
+    `draw` is given the folder's results while the folder is still held.
+    """
+    seeds, watch = experiment.run.seeds, Stopwatch()
+    # The folder is released only when no host can still write to it.
+    with ExitStack() as held, together():
+        builder, chosen = ResultsBuilder(experiment), local_devices(devices)
+        if out is not None:
+            held.enter_context(holding(Path(out)))
+        configuration = experiment.configuration()
+        own_name = fingerprint(configuration)
+        name, store = _open(experiment, configuration, own_name, out)
+        alerts.before(experiment)
+        runner = PoolRunner(chosen, watch, followed=store is not None or progress is not None)
+        builder = _resumed(builder, runner, store, own_name)
+        resumed = int(np.count_nonzero(builder.totals["status"][..., :seeds, :]))
+        with closing(_missing_episodes(builder, runner, store, own_name)) as chunks:
+            _run(builder, chunks, store, progress)
+        hosts.pool_results(builder)
+        results = builder.dataset().assign_attrs(
+            format=FORMAT,
+            fingerprint=name,
+            revision=REVISION,
+            **({"signature": store.signature} if store else {}),
+            **_described(builder.experiment, configuration),
+            versions=json.dumps(versions()),
+            device=hosts.all_devices(chosen),
+            episodes_resumed=resumed,
+            seconds_compile=watch.compile,
+            seconds_run=watch.run,
+        )
+        if store and jax.process_index() == 0:
+            saved = store.finish(results, seeds)
+            if draw:
+                draw(saved, store.folder)
+    if seeds < results.sizes["seed"]:
+        results = _first_seeds(results, seeds).assign_attrs(_described(experiment, configuration))
     alerts.after(results)
     return results
 
 
+def _open(
+    experiment: Experiment, configuration: dict[str, Any], name: str, out: PathLike | None
+) -> tuple[str, Store | None]:
+    """Return the name that the experiment has on all hosts and in its folder, and that folder."""
+    if out is None and jax.process_count() == 1:
+        return name, None
+    signature = Signature.of(experiment)
+    name = hosts.agreed_name(experiment.run, name, signature)
+    if out is None:
+        return name, None
+    stored = Stored(Path(out), name, signature, configuration)
+    return stored.name, Store(stored, signature.text)
+
+
+def _resumed(
+    builder: ResultsBuilder, runner: PoolRunner, store: Store | None, name: str
+) -> ResultsBuilder:
+    """Return a builder with the stored episodes. It has all their seeds, so that none is lost."""
+    experiment = builder.experiment
+    seeds = max(gather(store.stored.seeds(builder) if store else 0))
+    if seeds > experiment.run.seeds:
+        before = store.stored.results if store else None
+        source = before.attrs["experiment_file"] if before else None
+        builder = ResultsBuilder(
+            replace(experiment, run=replace(experiment.run, seeds=seeds), source=source)
+        )
+    # Every host has read the folder, and none has refused it, before any changes it.
+    found = gather(outdated_blocks(builder, runner, store, name) if store else [])
+    outdated = {(row, instance) for blocks in found for row, instance in blocks}
+    for chunk in store.take(outdated, [row.label for row in experiment.rows]) if store else ():
+        builder.put(*chunk.block, chunk.items, chunk.records)
+    return builder
+
+
+def _run(
+    builder: ResultsBuilder, chunks: Iterable[Chunk], store: Store | None, progress: Progress | None
+) -> None:
+    done, total = int(np.count_nonzero(builder.totals["status"])), builder.episodes
+    try:
+        for chunk in chunks:
+            alerts.during(builder.experiment.rows[chunk.block[0]], chunk.records)
+            builder.put(*chunk.block, chunk.items, chunk.records)
+            if store:
+                store.add(chunk)
+            done += chunk.records["status"].size * jax.process_count()
+            if progress:
+                progress(min(done, total), total)
+            if another_failed():
+                break
+    finally:
+        if store:
+            store.flush()
+
+
 def _missing_episodes(
-    builder: ResultsBuilder, runner: PoolRunner, store: Store | None
-) -> Iterator[Chunk]:
+    builder: ResultsBuilder, runner: PoolRunner, store: Store | None, name: str
+) -> Generator[Chunk, None, None]:
     experiment, seen = builder.experiment, dict[Any, Any]()
     for instance, padded in enumerate(padded_instances(experiment)):
         teachers = dict(enumerate(row.teachers[instance] for row in experiment.rows))
         missing = [row for row in teachers if len(hosts.own(~builder.done(row, instance)))]
-        doubted = [row for row in teachers if store and not is_built_in(teachers[row])]
+        stamped = [row for row in teachers if store and not is_built_in(teachers[row])]
         with jax.enable_x64(experiment.run.dtype == "float64"):
             on_device = DeviceScenario(builder, instance, padded, runner)
             builder.put_optimum(instance, np.asarray(on_device.solution.values))
-            drivers = {row: on_device.bind(teachers[row], seen) for row in {*missing, *doubted}}
-            for row in doubted:
+            drivers = {row: on_device.bind(teachers[row], seen) for row in {*missing, *stamped}}
+            for row in stamped:
                 assert store is not None
-                replay = partial(_replays_alike, on_device, row, drivers[row])
-                stamp = Stamp.of(drivers[row])
-                store.claim(row, instance, experiment.rows[row].label, stamp, replay)
+                store.leave_stamp((row, instance), Stamp.of(drivers[row], name))
             on_device.compile_together(drivers[row] for row in missing)
             for row in missing:
                 items = hosts.own(~builder.done(row, instance))
                 for ended, records in on_device.episodes(drivers[row], items):
-                    yield row, instance, ended, records
+                    yield Chunk((row, instance), ended, records)
 
 
-def _replays_alike(on_device: DeviceScenario, row: int, driver: Driver) -> bool:
-    """Return whether a teacher gives the first of the stored episodes again."""
-    builder, instance = on_device.builder, on_device.instance
-    items = np.flatnonzero(builder.done(row, instance))[:_REPLAYED]
-    return all(
-        np.allclose(records[name], stored, rtol=1e-4, atol=0)
-        for ended, records in on_device.episodes(driver, items)
-        for name, stored in builder.get(row, instance, ended).items()
-    )
+def _described(experiment: Experiment, configuration: dict[str, Any]) -> dict[str, str]:
+    text = json.dumps(configuration | {"run": asdict(experiment.run)})
+    return {"configuration": text, "experiment_file": experiment.source or ""}
+
+
+def _first_seeds(results: xr.Dataset, seeds: int) -> xr.Dataset:
+    results = results.isel(seed=slice(seeds))
+    longest = max(int(results["steps"].max()), 1)
+    return results.isel(step=slice(longest), missing_dims="ignore").copy(deep=True)
 
 
 def _listed(given: Any) -> list[Any]:

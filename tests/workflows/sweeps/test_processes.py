@@ -1,5 +1,6 @@
 """Real processes: killed, resumed, and joined by `jax.distributed` on the loopback interface."""
 
+import json
 import os
 import socket
 import subprocess
@@ -11,7 +12,9 @@ import pytest
 import xarray as xr
 
 import jaxteach
+from jaxteach.host.files.lock import sole_writer
 from tests.helpers import ROOT
+from tests.workflows.sweeps.folders import EPISODES_A_SEED, as_released, contents, run
 
 # A process given a last argument stalls once it has saved a chunk, so that it dies in mid-run.
 SCRIPT = """
@@ -82,6 +85,8 @@ def test_a_killed_job_resumes_to_the_same_answer(tmp_path, count):
             assert processes[-1].poll() is None
             assert time.monotonic() < deadline
             time.sleep(0.05)
+        with pytest.raises(jaxteach.InputError, match="another jaxteach is writing"):
+            run(out)
         processes[-1].kill()
     assert not (out / "results.nc").exists()
 
@@ -97,6 +102,72 @@ def test_a_killed_job_resumes_to_the_same_answer(tmp_path, count):
     assert all(float(total) == expected.cost.sum() for _, total in reports)
 
 
+# The second host has more devices, and rounds differently. Each prints what became of each sweep.
+UNEQUAL = """
+import json, pathlib, sys, time, warnings
+import jax, jaxteach
+
+out, address, rank = pathlib.Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])
+jaxteach.use_all_cores(1 + rank)
+jax.distributed.initialize(
+    address, 2, rank, cluster_detection_method="deactivate", coordinator_bind_address=address
+)
+from jaxteach.workflows.sweeps import hosts, messages, store
+from tests.workflows.sweeps.folders import SCENARIO, rounded, run, with_components
+
+def attempt(name, seeds=7, folder=None, **options):
+    scenario = with_components(SCENARIO, rounded) if rank else SCENARIO
+    try:
+        results = run(folder or out / name, seeds, scenario, **options)
+        saved = (out / name / "summary.csv").exists()
+        report[name] = float(results.cost.sum()), results.episodes_resumed, results.device, saved
+    except Exception as error:
+        report[name] = f"{type(error).__name__}: {error}"
+
+def slowly(*arguments, write=store.write_csv):
+    time.sleep(0.5)
+    write(*arguments)
+
+report, store.write_csv, messages._WAIT_MS, hosts._EPISODES_A_ROUND = {}, slowly, 50, 50
+warnings.simplefilter("ignore", jaxteach.TeachingWarning)
+attempt("held")
+attempt("different", root_seed=rank)
+attempt("failing", progress=lambda done, total: 1 / (1 - rank))
+attempt("fresh")
+attempt("outdated", seeds=2)
+attempt("apart", folder=out / "elsewhere" if rank else None)
+print(json.dumps(report))
+"""
+
+
+def test_unequal_hosts_finish_together_and_fail_together(tmp_path):
+    expected = run(tmp_path / "outdated", 7)
+    as_released(tmp_path / "outdated", wrong_row=1)
+    (tmp_path / "held").mkdir()
+    address = f"127.0.0.1:{free_port()}"
+    commands = [[sys.executable, "-c", UNEQUAL, tmp_path, address, rank] for rank in "01"]
+    with sole_writer(tmp_path / "held"), running(commands, [os.environ] * 2) as both:
+        reports = [json.loads(process.communicate(timeout=300)[0]) for process in both]
+        assert [process.returncode for process in both] == [0, 0]
+    for report in reports:
+        assert report["held"].startswith("InputError")
+        assert "another jaxteach is writing" in report["held"]
+        assert "different experiments" in report["different"]
+        assert "ZeroDivisionError" in report["failing"]
+        total = pytest.approx(expected.cost.sum().item())
+        assert report["fresh"] == report["apart"] == [total, 0, "3 × cpu", True]
+        assert report["outdated"][:2] == [
+            pytest.approx(expected.cost[..., :2].sum().item()),
+            EPISODES_A_SEED,
+        ]
+    assert not contents(tmp_path / "held")
+    assert not (tmp_path / "failing/results.nc").exists()
+    for name in ("fresh", "outdated", "apart"):
+        xr.testing.assert_allclose(jaxteach.load_results(tmp_path / name), expected)
+    (tmp_path / "fresh/results.nc").unlink()
+    assert run(tmp_path / "fresh", 7).episodes_resumed == expected.cost.size
+
+
 @pytest.mark.smoke
 def test_run_distributed_finds_its_peers_as_under_slurm(tmp_path):
     path, address = tmp_path / "experiment.toml", f"127.0.0.1:{free_port()}"
@@ -107,11 +178,12 @@ def test_run_distributed_finds_its_peers_as_under_slurm(tmp_path):
     job = os.environ | {"JAX_COORDINATOR_ADDRESS": address, "JAX_COORDINATOR_BIND_ADDRESS": address}
     job |= {"SLURM_JOB_ID": "1", "SLURM_STEP_NODELIST": "127.0.0.1", "SLURM_NTASKS": "2"}
     tasks = [job | {"SLURM_PROCID": rank, "SLURM_LOCALID": rank} for rank in "01"]
-    options = "--out", tmp_path, "--devices", "1", "--distributed"
+    options = "--out", tmp_path, "--devices", "1", "--distributed", "--json"
     with running([[sys.executable, "-m", "jaxteach", "run", path, *options]] * 2, tasks) as both:
         printed = [process.communicate(timeout=300)[0] for process in both]
         assert [process.returncode for process in both] == [0, 0]
-    assert ["150 episodes" in text for text in printed] == [True, False]
+    assert (json.loads(printed[0])["results"][0]["episodes"], printed[1]) == (150, "")
+    assert (tmp_path / "costs.png").exists()
     saved = jaxteach.load_results(tmp_path)
     assert saved.device.startswith("2 ×")
     xr.testing.assert_equal(saved, jaxteach.run_experiment(path))
