@@ -55,12 +55,12 @@ def demo(
     _plot(paper, adaptive, out / "demo.png")
     notes = [
         with_error(mean, error) if error else f"{mean:.2f}, exactly"
-        for mean, error in adaptive.values()
+        for mean, error, _, _ in adaptive.values()
     ]
     if as_json:
         rows = [
             {"teacher": name, "mean_cost": mean, "stderr": error}
-            for name, (mean, error) in adaptive.items()
+            for name, (mean, error, _, _) in adaptive.items()
         ]
         print_json(report.as_object(paper) | {"adaptive": rows})
         return
@@ -71,31 +71,26 @@ def demo(
     print(f"\nThe plot is {out / 'demo.png'}.")
 
 
-def _adaptive(styles: "Scenario", results: "Dataset") -> dict[str, tuple[float, float]]:
-    """Return mean costs with their standard errors. The baselines' can be had exactly."""
+def _adaptive(styles: "Scenario", results: "Dataset") -> dict[str, tuple[float, ...]]:
+    """Return mean costs with their errors and intervals. The baselines' can be had exactly."""
     problem, learner = styles.problem, styles.learner
     row = jaxteach.summarize(results).to_dict("records")[0]
     uniform = np.full(problem.cost.shape, 1 / problem.num_actions)
+    optimal = float(results["optimal_cost"].mean())
+    random = jaxteach.evaluate(problem, uniform, learner)[:, 0].mean()
     return {
-        "optimal": (float(results["optimal_cost"].mean()), 0),
-        row["teacher"]: (row["mean_cost"], row["stderr"]),
-        "random": (jaxteach.evaluate(problem, uniform, learner)[:, 0].mean(), 0),
+        "optimal": (optimal, 0, optimal, optimal),
+        row["teacher"]: (row["mean_cost"], row["stderr"], row["low"], row["high"]),
+        "random": (random, 0, random, random),
     }
 
 
-def _plot(paper: "Dataset", adaptive: dict[str, tuple[float, float]], path: Path) -> None:
+def _plot(paper: "Dataset", adaptive: dict[str, tuple[float, ...]], path: Path) -> None:
     from jaxteach.plots.style import bars, saving, styled
 
     with saving(path, rows=2, size=(8, 2.4)) as (top, bottom):
         jaxteach.plots.mean_costs(paper, top).set_title(_PAPER)
-        means, errors = np.array(list(adaptive.values())).T
+        means, _, low, high = np.array(list(adaptive.values())).T
         styled(bottom, title=_ADAPTIVE, xlabel=top.get_xlabel())
-        bars(
-            bottom,
-            list(adaptive),
-            means,
-            means - 1.96 * errors,
-            means + 1.96 * errors,
-            [f"{mean:.4g}" for mean in means],
-            list(adaptive),
-        )
+        notes = [f"{mean:.4g}" for mean in means]
+        bars(bottom, list(adaptive), means, low, high, notes, list(adaptive))

@@ -4,11 +4,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from jaxteach.host.intervals import mean_interval
+from jaxteach.host.checks import notes
+from jaxteach.host.intervals import FEWEST_DEGREES, distrust, mean_interval
 from jaxteach.plots.style import series, styled
 from jaxteach.workflows.apprenticeship.systems.results import Apprenticeship
 
 
+@notes.once
 def utility_by_iteration(study: Apprenticeship, ax: Axes | None = None) -> Axes:
     """Draw the mean true utility of each method's plans, beside the demonstrator's.
 
@@ -22,6 +24,7 @@ def utility_by_iteration(study: Apprenticeship, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@notes.once
 def crashes_by_iteration(study: Apprenticeship, ax: Axes | None = None) -> Axes:
     """Draw the mean number of crashes in each method's own trials so far.
 
@@ -39,6 +42,8 @@ def _curves(study: Apprenticeship, name: str, ax: Axes) -> Axes:
     for index, method in enumerate(study.runs["algorithm"].values):
         runs = study.runs.sel(algorithm=method)
         mean, _, low, high = np.transpose([mean_interval(row[None]) for row in runs[name].values.T])
+        if 0 < runs.sizes["seed"] - 1 < FEWEST_DEGREES:
+            distrust(repr(str(method)))
         failed = int((~runs["converged"]).sum())
         series(
             ax, index, method + f" ({failed:,} unconverged)" * (failed > 0), steps, mean, low, high

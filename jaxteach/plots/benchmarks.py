@@ -5,7 +5,8 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from jaxteach.plots.style import COLORS, dashes, literal, look, styled
+from jaxteach.plots.style import COLORS, dashes, legend, look, styled
+from jaxteach.plots.text import name_text
 
 
 def throughput(device: str, workloads: Mapping[str, Any], ax: Axes) -> None:
@@ -17,5 +18,5 @@ def throughput(device: str, workloads: Mapping[str, Any], ax: Axes) -> None:
             [size[key] for size in sizes] for key in ("episodes", "episodes_a_second")
         )
         line = dashes(index // len(COLORS))
-        ax.loglog(episodes, rates, label=literal(name), linestyle=line, **look(index))
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
+        ax.loglog(episodes, rates, label=name_text(name), linestyle=line, **look(index))
+    legend(ax, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from jaxteach.host.files.atomic import replacing
 from jaxteach.host.files.text import PathLike
+from jaxteach.plots.text import families, literal, name_text
 
 COLORS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"
 _MARKERS = "o", "s", "^", "D", "v", "P", "X"
@@ -27,11 +28,6 @@ def dashes(index: int) -> str:
     return _LINES[index % len(_LINES)]
 
 
-def literal(label: object) -> str:
-    """Keep Matplotlib from reading a name as mathematics, or hiding it from a legend."""
-    return str(label).replace("$", r"\$").replace("_", "\u200b_", str(label).startswith("_"))
-
-
 def styled(ax: Axes | None, **labels: str) -> Axes:
     """Return `ax`, or new axes, in the style and with these `xlabel`, `ylabel` and `title`."""
     if ax is None:
@@ -41,16 +37,40 @@ def styled(ax: Axes | None, **labels: str) -> Axes:
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(color="0.92")
     ax.set_axisbelow(True)
-    ax.set(**{name: literal(text) for name, text in labels.items()})
+    for name, text in labels.items():
+        getattr(ax, f"set_{name}")(literal(text), fontfamily=families(literal(text)))
     return ax
 
 
+def legend(ax: Axes, **options: Any) -> None:
+    """Draw a legend in the fonts that its names need."""
+    for text in ax.legend(frameon=False, **options).get_texts():
+        text.set_fontfamily(families(text.get_text()))
+
+
+def marked(name: object, note: str) -> str:
+    """Return a legend's entry, with any note below the name."""
+    return name_text(name) + f"\n({note})" * bool(note)
+
+
 def series(
-    ax: Axes, index: int, label: str, x: ArrayLike, y: ArrayLike, low: ArrayLike, high: ArrayLike
+    ax: Axes,
+    index: int,
+    label: str,
+    x: ArrayLike,
+    y: ArrayLike,
+    low: ArrayLike,
+    high: ArrayLike,
+    note: str = "",
 ) -> None:
     """Draw a line with its interval."""
     ax.plot(
-        x, y, label=literal(label), markersize=4, markevery=max(np.size(x) // 25, 1), **look(index)
+        x,
+        y,
+        label=marked(label, note),
+        markersize=4,
+        markevery=max(np.size(x) // 25, 1),
+        **look(index),
     )
     ax.fill_between(x, low, high, color=look(index)["color"], alpha=0.2, linewidth=0)
 
@@ -82,7 +102,9 @@ def bars(
         ax.annotate(
             note, (end, place), (5, 0), textcoords="offset points", va="center", fontsize="small"
         )
-    ax.set_yticks(places, [literal(label) for label in labels])
+    names = [name_text(label) for label in labels]
+    ax.set_yticks(places, names)
+    ax.tick_params("y", labelfontfamily=families(*names))
     ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.margins(x=0.3)
     ax.grid(False, axis="y")

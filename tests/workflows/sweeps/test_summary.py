@@ -30,7 +30,7 @@ def test_starts_and_learners_are_fixed_strata():
 
 
 def test_the_instance_is_the_unit():
-    cost = np.random.default_rng(0).normal(size=(1, 4, 2, 3, 5))
+    cost = np.random.default_rng(0).normal(size=(1, 20, 2, 3, 5))
     row = jaxteach.summarize(results_with(cost), level=0.9).iloc[0]
     assert (row.low, row.high) == pytest.approx(
         stats.ttest_1samp(cost.mean(axis=(0, 2, 3, 4)), 0).confidence_interval(0.9)
@@ -59,6 +59,7 @@ def test_truncation_and_one_seed():
     assert np.isnan(row.stderr)
 
 
+@pytest.mark.filterwarnings("ignore:the sample is too small")
 def test_instances_may_differ_in_starts_and_learners():
     scenarios = [
         jaxteach.make_scenario(chain(12), [[1, 0], [0, 1]], starts=[5, 3]),
@@ -77,7 +78,7 @@ def test_instances_may_differ_in_starts_and_learners():
 def test_settings_from_numpy_arrays_stay_numbers(kind):
     scenario = jaxteach.make_scenario(chain(4), [0.5, 0.5])
     teachers = [jaxteach.PriorTeacher(), *(_Numbered(level) for level in np.arange(2, dtype=kind))]
-    levels = jaxteach.summarize(jaxteach.sweep(scenario, teachers, seeds=2)).level
+    levels = jaxteach.summarize(jaxteach.sweep(scenario, teachers)).level
     assert levels[1:].tolist() == [0, 1]
 
 

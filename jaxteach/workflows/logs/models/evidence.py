@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxteach.host.intervals import mean_interval
+from jaxteach.host.intervals import share_interval
 from jaxteach.workflows.logs.models.cells import Tabular
 from jaxteach.workflows.logs.models.model import forecast
 from jaxteach.workflows.logs.reading.log import Integers
@@ -20,8 +20,7 @@ def learning_curves(cells: Tabular, kinds: Integers) -> pd.DataFrame:
     for kind in np.unique(kinds):
         for number, column in enumerate(curves[kinds == kind].T, 1):
             if len(sample := column[~np.isnan(column)]) >= 5:
-                mean, _, low, high = mean_interval(sample[None])
-                rows.append((str(kind), number, mean, max(low, 0), min(high, 1)))
+                rows.append((str(kind), number, *share_interval(sample, np.ones(len(sample)))))
     table = pd.DataFrame(rows, columns=["type", "step", "mean", "low", "high"])
     table.attrs = {"step": step, "mean": measure}
     return table
@@ -38,14 +37,11 @@ def calibration(cells: Tabular, fit: Any, held_out: Any) -> pd.DataFrame:
     rows, bins = [], np.minimum(predicted * _BINS, _BINS - 1).astype(int)
     for inside in (bins == number for number in np.unique(bins)):
         if (count := inside.sum()) >= 10:
-            happened = (met == event)[inside]
             # One learner's rows are not independent, so learners are the units of the error.
-            excess = np.bincount(learner[inside], happened - happened.mean())
-            reach = 1.96 * max(float(np.linalg.norm(excess)), 1) / count
-            rate = happened.mean()
-            rows.append(
-                (predicted[inside].mean(), rate, max(rate - reach, 0), min(rate + reach, 1), count)
-            )
+            counts = np.bincount(learner[inside])
+            totals = np.bincount(learner[inside], (met == event)[inside])
+            figures = share_interval(totals[counts > 0], counts[counts > 0])
+            rows.append((predicted[inside].mean(), *figures, count))
     table = pd.DataFrame(rows, columns=["predicted", "observed", "low", "high", "rows"])
     table.attrs = {"event": "a right answer" if cells.log.of_answers else "the usual next state"}
     return table
