@@ -1,5 +1,6 @@
 """Σ and μ, for use outside a teacher."""
 
+from functools import partial
 from typing import Self
 
 import chex
@@ -9,11 +10,15 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxteach.core.confidence.ridge import Ridge
-from jaxteach.core.numerics.arrays import as_floats, contract
+from jaxteach.core.numerics import loops
+from jaxteach.core.numerics.arrays import as_floats, contract, epsilon
 from jaxteach.core.numerics.pytree import PyTree, cast
+from jaxteach.core.numerics.twofold import Twofold
 from jaxteach.core.problem.feasible.interface import FeasibleSet
 from jaxteach.core.problem.feasible.simplex import Simplex
 from jaxteach.core.problem.problem import Problem
+
+_MOST_DRIFT = 1e-4  # of θ̂, by the rounding of one update
 
 
 class RidgeRegression(PyTree):
@@ -30,6 +35,7 @@ class RidgeRegression(PyTree):
 
     feasible: FeasibleSet
     ridge: Ridge
+    rest: Array  # what rounding has dropped from the ridge's factor and target, [d, d + 1]
 
     @classmethod
     def start(cls, theta0: ArrayLike, lam: ArrayLike, *, problem: Problem | None = None) -> Self:
@@ -37,16 +43,22 @@ class RidgeRegression(PyTree):
         theta0, lam = as_floats(theta0, lam)
         feasible = Simplex(theta0.size) if problem is None else problem.feasible
         chex.assert_shape([theta0, lam], [feasible.vertices().shape[1:], ()])
-        return cls(
-            cast(jax.tree.map(jnp.asarray, feasible), theta0.dtype), Ridge.start(theta0, lam)
-        )
+        feasible = cast(jax.tree.map(jnp.asarray, feasible), theta0.dtype)
+        rest = jnp.zeros((theta0.size, theta0.size + 1), theta0.dtype)
+        return cls(feasible, Ridge.start(theta0, lam), rest)
 
     def update(self, feature: ArrayLike, outcome: ArrayLike) -> Self:
         """Add φφᵀ to Σ and φy to μ, in O(d²), for `feature` φ, `[d]`, and a scalar `outcome` y."""
         origin = self.ridge.origin
         feature, outcome = jnp.asarray(feature, origin.dtype), jnp.asarray(outcome, origin.dtype)
         chex.assert_shape([feature, outcome], [origin.shape, ()])
-        return self.replace(ridge=self.ridge.update(self.feasible, feature, outcome))
+        # Rounding can pass for a difference between equal features, which noise in y then fits.
+        size = jnp.max(jnp.abs(feature))
+        drift = epsilon(origin.dtype) * size * jnp.maximum(size, jnp.abs(outcome))
+        matters = drift > _MOST_DRIFT * jnp.min(jnp.diag(self.ridge.factor)) ** 2
+        plain = self.ridge.update(self.feasible, feature, outcome), self.rest
+        ridge, rest = loops.when(matters, partial(self._precisely, feature, outcome), plain)
+        return self.replace(ridge=ridge, rest=rest)
 
     @property
     def estimate(self) -> Array:
@@ -67,3 +79,33 @@ class RidgeRegression(PyTree):
     def log_determinant(self) -> Array:
         """The logarithm of det Σ."""
         return self.ridge.log_determinant()
+
+    def _precisely(self, feature: Array, outcome: Array) -> tuple[Ridge, Array]:
+        """Update with twice the dtype's digits, which takes several times as long."""
+        origin = self.ridge.origin
+        # The sample is φ in B's basis, and then y − ⟨φ, θ0⟩.
+        table = jnp.column_stack([jnp.asarray(self.feasible.basis(), origin.dtype), -origin])
+        zeros = jnp.zeros_like(table[0])
+
+        def add(sample: Twofold, term: tuple[Array, Array]) -> tuple[Twofold, None]:
+            return sample.plus(term[0], Twofold(term[1], zeros)), None
+
+        sample, _ = loops.scan(add, Twofold(zeros.at[-1].set(outcome), zeros), (feature, table))
+        rows = Twofold(jnp.column_stack([self.ridge.factor, self.ridge.target]), self.rest)
+        _, rows = loops.scan(_rotate, sample, (jnp.arange(len(origin)), rows))
+        ridge = self.ridge.replace(factor=rows.rounded[:, :-1], target=rows.rounded[:, -1])
+        return ridge, rows.rest
+
+
+def _rotate(sample: Twofold, indexed: tuple[Array, Twofold]) -> tuple[Twofold, Twofold]:
+    """As `ridge.rotation`. A rounded angle is harmless, if each column gets the very same one."""
+    index, row = indexed
+    diagonal, below = row.rounded[index], sample.rounded[index]
+    length = jnp.hypot(diagonal, below)
+    sine = below / length
+    versine = sine * below / (length + diagonal)
+    rotated = row.plus(sine, sample).plus(-versine, row)
+    left = sample.plus(-versine, sample).plus(-sine, row)
+    left = left.plus(-left.rounded[index] / length, rotated)
+    later = jnp.arange(len(row.rest), dtype=index.dtype) > index
+    return Twofold(*(jnp.where(later, part, 0) for part in left)), rotated

@@ -1,9 +1,8 @@
 """The Markov learners of a `Problem`, whose whole state is seen."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 from jax.typing import DTypeLike
 
@@ -12,7 +11,7 @@ from jaxteach.core.learners.rows import SumTree, search_signed
 from jaxteach.core.numerics.arrays import gather
 from jaxteach.core.numerics.pytree import cast
 from jaxteach.core.numerics.sampling import uniforms
-from jaxteach.core.planning.bellman import Solution
+from jaxteach.core.planning.bellman import DetailedSolution, Solution
 from jaxteach.core.problem.features import Features
 from jaxteach.core.problem.problem import Learner, Problem
 
@@ -56,7 +55,7 @@ class TableLearner(LearnerProcess):
         if (successors := getattr(features, "successors", None)) is not None:
             successors = successors.reshape(problem.cost.size, -1)
         rules = problem.cost, problem.goal, problem.allowed, problem.discount, problem.jump_target
-        known = () if solution is None else (solution.values, _regrets(cast(solution, dtype)))
+        known = () if solution is None else (solution.values, DetailedSolution.of(solution).regrets)
         return cast(cls(rows, successors, learner.theta, *rules, *known), dtype)
 
     def init(self, key: Array, index: Array, start: Array) -> tuple[Place, Feedback]:
@@ -89,12 +88,3 @@ class TableLearner(LearnerProcess):
 
     def regret(self, hidden: Place, action: Array) -> Array | None:
         return None if self.regrets is None else gather(self.regrets, *hidden, action)
-
-
-def _regrets(solution: Solution) -> Array:
-    xp: Any = solution.q.__array_namespace__()
-    best = xp.take_along_axis(solution.q, solution.policy[..., None], axis=-1)
-    with np.errstate(invalid="ignore"):  # a dead end
-        gaps = xp.maximum(solution.q - best, 0)
-    regrets: Array = xp.where(xp.isfinite(solution.values)[..., None], gaps, 0)
-    return regrets

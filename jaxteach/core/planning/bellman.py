@@ -1,10 +1,13 @@
 """The Bellman backup for a known learner, and what the exact solvers return."""
 
+from typing import Any, Self
+
 import jax.numpy as jnp
 from jax import Array
 
 from jaxteach.core.numerics.arrays import rounding
 from jaxteach.core.numerics.pytree import PyTree
+from jaxteach.core.planning.accuracy import least_cost, tolerance
 from jaxteach.core.problem.features import Features
 from jaxteach.core.problem.problem import Problem
 
@@ -16,7 +19,7 @@ class Solution(PyTree):
         values: V*, `[S]`; `inf` where no policy is sure to reach the goal.
         q: Q*, `[S, A]`; `inf` for an instruction that is not allowed or risks such a state.
         policy: An optimal instruction for each state, `[S]`.
-        converged: False if the solver stopped short. Do not use the rest then.
+        converged: Whether `values` are within the solver's tolerance. Else do not use the rest.
         iterations: Policy evaluations or backups, as the solver counts.
 
     Example:
@@ -40,6 +43,40 @@ class Solution(PyTree):
     def max_cost(self) -> Array:
         """C*, the optimal cost from the worst start."""
         return self.values.max(axis=-1)
+
+
+class DetailedSolution(Solution):
+    """A solution with its `regrets`, Q* − V*, `[S, A]`, which rounding can take from Q itself.
+
+    They are 0 in a dead end.
+    """
+
+    regrets: Array
+
+    @classmethod
+    def of(cls, solution: Solution) -> Self:
+        """Take the regrets from Q, before it is cast to a narrower type."""
+        if isinstance(solution, cls):
+            return solution
+        xp: Any = solution.q.__array_namespace__()
+        best = xp.take_along_axis(solution.q, solution.policy[..., None], axis=-1)
+        finite = xp.isfinite(best)
+        gaps = xp.maximum(solution.q - xp.where(finite, best, 0), 0)
+        return cls(**vars(solution), regrets=xp.where(finite, gaps, 0))
+
+    def plain(self) -> Solution:
+        """Return the solution as users get it."""
+        return Solution(self.values, self.q, self.policy, self.converged, self.iterations)
+
+    def gaps(self, problem: Problem) -> Array:
+        """Return the regrets for a teacher to act on, in which near ties are 0.
+
+        They are Q's own differences, but for those that rounding has changed beyond the tolerance.
+        """
+        least = jnp.min(self.q, axis=-1, keepdims=True)
+        rounded = jnp.where(self.q <= least + rounding(least), 0, self.q - least)
+        allowed = tolerance(problem.dtype) * jnp.maximum(self.regrets, least_cost(problem))
+        return jnp.where(jnp.abs(rounded - self.regrets) > allowed, self.regrets, rounded)
 
 
 def backup(problem: Problem, kernel: Features, values: Array, usable: Array) -> Array:

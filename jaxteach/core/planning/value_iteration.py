@@ -9,8 +9,10 @@ from jax import Array, lax
 from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.arrays import epsilon, gather, rounding
 from jaxteach.core.numerics.pytree import PyTree
-from jaxteach.core.planning.bellman import Solution, backup, greedy, price_free_actions
+from jaxteach.core.planning.accuracy import keeping_discount, survives_discount
+from jaxteach.core.planning.bellman import Solution, backup, greedy
 from jaxteach.core.planning.implicit import differentiable
+from jaxteach.core.planning.policy_iteration import detailed_solution
 from jaxteach.core.planning.reachability import approach, make_proper, sure_states
 from jaxteach.core.planning.scaling import CostRange
 from jaxteach.core.problem.features import Features, SparseFeatures, sum_over_slots
@@ -35,7 +37,7 @@ def value_iteration(
 
     It beats `policy_iteration` where the learner mixes quickly. `converged` is False at the cap,
     and when the dtype is too coarse to vouch for `tolerance`. With γ = 1 and free instructions no
-    bound exists, so it runs until V stops changing. Works under `jit` and `vmap`, and is
+    bound exists, so it hands over to `policy_iteration`. Works under `jit` and `vmap`, and is
     differentiable as `policy_iteration` is.
 
     Args:
@@ -50,7 +52,9 @@ def value_iteration(
         >>> print(jax.vmap(value)(jnp.array([[1.0, 0.0], [0.5, 0.5]])).round(1))
         [2.2 4. ]
     """
-    solution: Solution = _value_iteration(problem, learner, tolerance, max_iterations)
+    solution: Solution = _value_iteration(
+        keeping_discount(problem), learner, tolerance, max_iterations
+    )
     return solution
 
 
@@ -66,10 +70,11 @@ def _value_iteration(problem: Problem, learner: Learner, tolerance: Array, cap: 
             _discounted(problem, kernel, tolerance, jnp.where(discounted, cap, 0))
         ),
         lambda: loops.varying(
-            _undiscounted(problem, kernel, tolerance, jnp.where(discounted, 0, cap))
+            _undiscounted(problem, learner, tolerance, jnp.where(discounted, 0, cap))
         ),
     )
-    return solution
+    kept = survives_discount(problem, solution.values)
+    return solution.replace(converged=solution.converged & kept)
 
 
 def _discounted(problem: Problem, kernel: Features, tolerance: Array, cap: Array) -> Solution:
@@ -113,18 +118,15 @@ def _discounted(problem: Problem, kernel: Features, tolerance: Array, cap: Array
     )
 
 
-def _undiscounted(problem: Problem, kernel: Features, tolerance: Array, cap: Array) -> Solution:
-    """Rise to the solution with free instructions priced, then fall to the real one.
-
-    Rising all the way would stop at the value of a free loop.
-    """
+def _undiscounted(problem: Problem, learner: Learner, tolerance: Array, cap: Array) -> Solution:
+    """Rise from 0, and bound the error by scaling. That needs every cost to be positive."""
+    kernel = learner.kernel
     sure, safe, _ = sure_states(problem, kernel)
     usable = safe & problem.playable
-    priced = price_free_actions(problem)
-    costs = CostRange.of(priced.cost, usable)
+    costs, free = CostRange.of(problem.cost, usable), jnp.any(usable & (problem.cost <= 0))
 
     def rise(last: _Sweep) -> _Sweep:
-        q = backup(priced, kernel, last.iterate, safe)
+        q = backup(problem, kernel, last.iterate, safe)
         values = jnp.where(sure, jnp.min(q, axis=1), 0)
         below = costs.scale_below(last.iterate, values - last.iterate)
         above = costs.scale_above(values - last.iterate)
@@ -132,30 +134,26 @@ def _undiscounted(problem: Problem, kernel: Features, tolerance: Array, cap: Arr
         steps = jnp.max(values) / jnp.min(jnp.where(costs.live, costs.least, jnp.inf))
         return last.replace(
             iterate=costs.scaled_backup(values, below)[0],
-            q=jnp.where(safe, priced.cost + below * (q - priced.cost), jnp.inf),
+            q=jnp.where(safe, problem.cost + below * (q - problem.cost), jnp.inf),
             error=error,
             noise=steps * _ulp(values),
             iterations=last.iterations + 1,
         )
 
-    def fall(last: _Sweep) -> _Sweep:
-        q = backup(problem, kernel, last.iterate, safe)
-        values = jnp.where(sure, jnp.min(q, axis=1), 0)
-        moving = jnp.max(last.iterate - values) > jnp.max(rounding(values))
-        error = jnp.where(moving, jnp.inf, risen.error)
-        return _Sweep(values, q, error, risen.noise, last.iterations + 1, last.shift)
+    def exactly() -> Solution:
+        exact = detailed_solution(problem, learner, cap).plain()
+        noise = jnp.max(rounding(exact.values), where=sure, initial=0)
+        return exact.replace(converged=exact.converged & (noise <= tolerance))
 
-    risen = _run(rise, _first(problem), tolerance, cap)
-    free = jnp.any(usable & (problem.cost <= 0))
-    last = _run(fall, risen.replace(error=jnp.where(free, jnp.inf, risen.error)), tolerance, cap)
-
+    last = _run(rise, _first(problem), tolerance, jnp.where(free, 0, cap))
     values = jnp.min(last.q, axis=1)
     near_best = safe & (last.q <= (values + tolerance)[:, None])
     reached, proper = approach(kernel, problem.goal | (cap == 0), near_best)
     policy = greedy(last.q, problem.allowed)
     policy = jnp.where(sure, make_proper(problem, kernel, policy, proper), policy)
     converged = (last.error + last.noise <= tolerance) & jnp.all(reached == sure)
-    return Solution(values, last.q, policy, converged, last.iterations)
+    risen = Solution(values, last.q, policy, converged, last.iterations)
+    return loops.when(free & (cap > 0), exactly, risen)
 
 
 def _first(problem: Problem) -> _Sweep:

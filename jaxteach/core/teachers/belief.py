@@ -9,9 +9,9 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxteach.core.numerics.arrays import at_least, contract, rounding
+from jaxteach.core.numerics.arrays import at_least, contract
 from jaxteach.core.numerics.pytree import PyTree, static
-from jaxteach.core.planning.bellman import Solution
+from jaxteach.core.planning.bellman import DetailedSolution, Solution
 from jaxteach.core.problem.problem import Problem, Transition
 from jaxteach.core.teachers.particles import draw_particles
 from jaxteach.core.teachers.protocol import Teacher
@@ -26,6 +26,9 @@ _LEAST_LIKELIHOOD = 1e-6
 _LEAST_LOG_WEIGHT = -50.0
 # The regret of risking a dead end, as a multiple of the greatest finite cost.
 _DEAD_END = 1e4
+# No cost counts for more than this many of the dearest steps, which no episode outlasts. Else a
+# hopeless particle would choose the instructions even at the least weight.
+_MOST_STEPS = 1e9
 
 
 class Particles(PyTree):
@@ -99,16 +102,16 @@ class BayesianTeacher(Teacher[Any, Array]):
         problem, teacher = jax.tree.map(jnp.asarray, problem), self.with_particles(problem)
         thetas = jnp.asarray(teacher.particles, problem.dtype)
         weights = jnp.ones(len(thetas)) if teacher.weights is None else jnp.asarray(teacher.weights)
-        solution = self.solution or Solver(problem).solve(thetas)
-        values, q, converged = map(jnp.asarray, (solution.values, solution.q, solution.converged))
-        least = jnp.min(q, axis=-1, keepdims=True)
-        dead_end = _DEAD_END * (
-            jnp.max(q, where=jnp.isfinite(q), initial=0) + jnp.max(problem.cost)
-        )
-        regrets = jnp.where(q <= least + rounding(least), 0, jnp.minimum(q - least, dead_end))
+        solved = jax.tree.map(jnp.asarray, self.solution or Solver(problem).solve(thetas))
+        solution, dearest = DetailedSolution.of(solved), jnp.max(problem.cost)
+        q, converged = solution.q, solution.converged
+        greatest = jnp.minimum(jnp.max(q, where=jnp.isfinite(q), initial=0), _MOST_STEPS * dearest)
+        regrets = jnp.minimum(solution.gaps(problem), _DEAD_END * (greatest + dearest))
+        # A particle too slow to solve still has a rough plan, and is as good as a dead end.
+        values = jnp.where(converged[:, None] | problem.goal[None], solution.values, jnp.inf)
         log_prior = jnp.log(weights / jnp.max(weights)).astype(problem.dtype)
         return Particles(
-            problem, thetas.T, log_prior, values.T, regrets.transpose(1, 2, 0), converged.all()
+            problem, thetas.T, log_prior, values.T, regrets.transpose(1, 2, 0), converged.any()
         )
 
     def ready(self, shared: Particles) -> Array:

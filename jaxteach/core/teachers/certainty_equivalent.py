@@ -7,8 +7,10 @@ from jax import Array
 from jaxteach.core.confidence.ellipsoid import RidgeEllipsoid
 from jaxteach.core.confidence.protocol import Values
 from jaxteach.core.numerics import loops
+from jaxteach.core.numerics.arrays import epsilon
 from jaxteach.core.numerics.pytree import PyTree
 from jaxteach.core.numerics.sampling import choose
+from jaxteach.core.planning.accuracy import least_cost
 from jaxteach.core.problem.problem import Problem, Transition
 from jaxteach.core.teachers import settings
 from jaxteach.core.teachers.evidence import Evidence
@@ -20,6 +22,7 @@ class _Shared(PyTree):
     problem: Problem
     ellipsoid: RidgeEllipsoid  # its radius plays no part
     first: ExactPlan
+    unit: Array  # of the values that it regresses on
 
 
 class _State(PyTree):
@@ -30,7 +33,8 @@ class _State(PyTree):
 class CertaintyEquivalentTeacher(Teacher[_Shared, _State]):
     """Regresses and replans as Algorithm 1 does, but plans exactly on its estimate of θ.
 
-    The estimate is the point of B nearest θ̂ in the Σ norm.
+    The estimate is the point of B nearest θ̂ in the Σ norm. Values are measured in the cost of the
+    cheapest paid instruction, so the units of cost do not matter.
 
     Attributes:
         theta0: θ0, `[d]`; by default the middle of B.
@@ -53,7 +57,10 @@ class CertaintyEquivalentTeacher(Teacher[_Shared, _State]):
         problem = jax.tree.map(jnp.asarray, problem)
         theta0 = settings.prior_center(problem, self.theta0)
         delta0, lam = settings.radius_and_penalty(problem, theta0, self.delta0, self.lam)
-        return _Shared(problem, RidgeEllipsoid(lam, delta0), ExactPlan.of(problem, theta0))
+        first = ExactPlan.of(problem, theta0)
+        # A cost that is lost in V's rounding is as good as free, and V² must not overflow.
+        unit = jnp.maximum(least_cost(problem), epsilon(problem.dtype) * first.finite_values.max())
+        return _Shared(problem, RidgeEllipsoid(lam, delta0), first, unit)
 
     def ready(self, shared: _Shared) -> Array:
         return shared.first.converged
@@ -80,7 +87,10 @@ class CertaintyEquivalentTeacher(Teacher[_Shared, _State]):
     def observe(
         self, key: Array, shared: _Shared, state: _State, transition: Transition
     ) -> tuple[_State, Array]:
-        ellipsoid, values = shared.ellipsoid, Values(state.plan.finite_values.__getitem__)
+        ellipsoid, values = (
+            shared.ellipsoid,
+            Values(lambda at: state.plan.finite_values[at] / shared.unit),
+        )
         ridge = ellipsoid.update(shared.problem, state.evidence.statistics, transition, values)
         evidence, due = state.evidence.updated(ellipsoid, ridge, ellipsoid.lam)
         return state.replace(evidence=evidence), due & (ellipsoid.delta0 > 0)

@@ -11,6 +11,7 @@ from jaxteach.core.numerics.arrays import rounding
 from jaxteach.core.numerics.platform import on_gpu
 from jaxteach.core.numerics.pytree import PyTree, static
 from jaxteach.core.numerics.sampling import pack
+from jaxteach.core.planning.accuracy import least_cost
 from jaxteach.core.planning.bellman import best_actions
 from jaxteach.core.planning.extended import PlannerName, optimistic_plan
 from jaxteach.core.planning.operator import OptimisticBackup
@@ -61,7 +62,7 @@ class Schedule(PyTree):
             planner=self.planner,
             guess=guess,
         )
-        exceeded = jnp.max(plan.values) > self.value_bound + _slack(self.value_bound)
+        exceeded = jnp.max(plan.values) > self.value_bound + self._slack()
         info = PlanInfo(
             plan.converged, jnp.logical_not(region.whole), jnp.bool_(region.empty), exceeded
         )
@@ -113,7 +114,7 @@ class Schedule(PyTree):
             return None
         return jax.vmap(self.problem.features.expect, out_axes=-1)(table.values)
 
-
-def _slack(value: Array) -> Array:
-    """A value's rounding error grows with the steps that it sums, which are about as many."""
-    return rounding(value) * jnp.maximum(value, 1)
+    def _slack(self) -> Array:
+        """A value's rounding error grows with the steps that it sums."""
+        steps = self.value_bound / least_cost(self.problem)
+        return rounding(self.value_bound) * jnp.maximum(steps, 1)

@@ -7,8 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxteach.core.numerics.pytree import PyTree
-from jaxteach.core.planning.bellman import best_actions
-from jaxteach.core.planning.policy_iteration import policy_iteration
+from jaxteach.core.planning.policy_iteration import detailed_solution
 from jaxteach.core.problem.problem import Learner, Problem
 from jaxteach.core.teachers.fixed import FixedTeacher
 from jaxteach.core.teachers.settings import Theta0, prior_center
@@ -31,10 +30,10 @@ class ExactPlan(PyTree):
     @classmethod
     def of(cls, problem: Problem, theta: Array) -> Self:
         """Solve `problem` for `theta`."""
-        solution = policy_iteration(problem, Learner(problem.features, theta))
+        solution = detailed_solution(problem, Learner(problem.features, theta))
         # Rounding may rank a free loop just ahead of the way out, so the policy's choice stays in.
         chosen = solution.policy[:, None] == jnp.arange(problem.num_actions, dtype=jnp.int32)[None]
-        best = best_actions(solution.q, problem.allowed) | chosen
+        best = (problem.allowed & (solution.gaps(problem) <= 0)) | chosen
         return cls(theta, solution.values, best, solution.converged)
 
 

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxteach.core.numerics.pytree import cast
-from jaxteach.core.planning.bellman import Solution
-from jaxteach.core.planning.policy_iteration import policy_iteration
+from jaxteach.core.planning.bellman import DetailedSolution, Solution
+from jaxteach.core.planning.policy_iteration import detailed_solution
 from jaxteach.core.problem.problem import Learner, Problem
 from jaxteach.errors import InputError
 
@@ -41,19 +41,21 @@ class Solver:
         return self._truth
 
     def solve(self, thetas: Any) -> Solution:
-        """Return the solution for each row of `thetas`, `[N, d]`."""
+        """Return the solution for each row of `thetas`, `[N, d]`, even if not `converged`."""
         return self._solve(self.problem, Learner(self.problem.features, jnp.asarray(thetas)))
 
     def largest_cost(self, theta0: Any) -> float:
         """Estimate C, the bound on Algorithm 1's values. Only a solver `on_host` does."""
         raise NotImplementedError
 
-    def _solve(self, problem: Problem, learner: Learner) -> Solution:
-        solution: Solution = _solve_each(problem, learner)
+    def _solve(self, problem: Problem, learner: Learner) -> DetailedSolution:
+        solution: DetailedSolution = _solve_each(problem, learner)
         return solution
 
 
 @jax.jit
 def _solve_each(problem: Problem, learner: Learner) -> Any:
     learner = cast(learner, problem.dtype)
-    return lax.map(lambda row: policy_iteration(problem, learner.replace(theta=row)), learner.theta)
+    return lax.map(
+        lambda row: detailed_solution(problem, learner.replace(theta=row)), learner.theta
+    )

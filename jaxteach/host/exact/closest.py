@@ -33,10 +33,10 @@ def closest_linear_model(problem: Problem, learner: Learner) -> tuple[Floats, fl
     if len(thetas := np.atleast_2d(learner.theta)) != 1:
         raise InputError(f"give one learner, not {len(thetas)}")
     pairs, feasible = np.flatnonzero(problem.playable), problem.feasible
-    truth = sparse.csr_array(kernel_matrix(learner.features, thetas[0]))[pairs]
+    truth = sparse.csr_array(kernel_matrix(learner.replace(theta=thetas[0])))[pairs]
     unclipped = problem.features.replace(signed=False)
     parts = [
-        sparse.csr_array(kernel_matrix(unclipped, axis))[pairs]
+        sparse.csr_array(kernel_matrix(Learner(unclipped, axis)))[pairs]
         for axis in np.eye(problem.num_components)
     ]
     base, tangent = feasible.base_point(), feasible.basis()[:, : feasible.dimension]

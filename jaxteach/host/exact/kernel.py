@@ -1,4 +1,4 @@
-"""One learner's transitions as a NumPy or SciPy matrix, with its searches and linear solves.
+"""One learner's transitions as a NumPy or SciPy matrix, and the searches on it.
 
 The core's sweeps suit a batch on any device, but a chain of n states takes n of them, and each new
 shape compiles. These take time about linear in the number of transitions, and start at once.
@@ -10,22 +10,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse import csgraph, linalg
+from scipy.sparse import csgraph
 
 from jaxteach.core.numerics.arrays import ULPS
-from jaxteach.core.problem.features import Features, SparseFeatures
+from jaxteach.core.problem.features import SparseFeatures
+from jaxteach.core.problem.problem import Learner
 from jaxteach.host.checks.values import Floats
 
 Mask = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(float).eps)
-_KRYLOV_STEPS = 300
-_FACTORISE_BELOW = 500
 _DENSE_BELOW = 100  # states; there SciPy's overhead outweighs the zeros
 
 
-def kernel_matrix(features: Features, theta: Floats) -> Any:
-    """Return P as `[S·A, S]`, sparse if the features are, unless it is tiny."""
+def kernel_matrix(learner: Learner) -> Any:
+    """Return one learner's P as `[S·A, S]`, sparse if the features are, unless it is tiny."""
+    features, theta = learner.features, np.asarray(learner.theta)
     components = np.asarray(features.components, float)
     weights = np.tensordot(theta, components, 1)
     if features.signed:
@@ -86,27 +86,6 @@ def sure_pairs(matrix: Any, ends: Mask, allowed: Mask) -> tuple[Mask, NDArray[np
     return safe, np.where(safe, chance, allowed - 2.0).argmax(axis=1)
 
 
-def total_cost(chain: Any, cost: Floats, discount: float, live: Mask, guess: Floats) -> Floats:
-    """Solve V = cost + discount·P·V where `live`, with V = 0 elsewhere; NaN if singular."""
-    diagonal = sparse.diags_array if sparse.issparse(chain) else np.diag
-    moves = discount * (chain - diagonal(chain.diagonal()))
-    # The chance of leaving is summed from its parts, since 1 − P(stay) cancels when it is small.
-    leaving = (1 - discount + moves.sum(axis=1))[live]
-    onward = moves[live][:, live] / leaving[:, None]
-    system = diagonal(np.ones(len(leaving))) - (
-        onward.tocsr() if sparse.issparse(onward) else onward
-    )
-    values = np.zeros(len(cost))
-    with np.errstate(all="ignore"):
-        try:
-            values[live] = _solve(system, cost[live] / leaving, np.nan_to_num(guess[live]))
-        except (np.linalg.LinAlgError, RuntimeError):
-            values[live] = np.nan
-    # Costs are not negative, so a value well below 0 betrays a numerically singular system.
-    sound = np.isfinite(values).all() and values.min() >= -1e-6 * values.max()
-    return np.maximum(values, 0) if sound else np.full(len(cost), np.nan)
-
-
 @lru_cache(maxsize=2)
 def _dense_depth(edges: bytes, targets: bytes) -> Floats:
     """Learners that differ only in θ mostly have the same edges, so the search is remembered."""
@@ -117,23 +96,6 @@ def _dense_depth(edges: bytes, targets: bytes) -> Floats:
         frontier, count = np.isinf(steps) & leads[:, frontier].any(axis=1), count + 1
         steps[frontier] = count
     return steps
-
-
-def _solve(system: Any, cost: Floats, values: Floats) -> Any:
-    """BiCGSTAB first: it is quick where a chain mixes, which is where a factorisation fills in."""
-    if not sparse.issparse(system) or not len(cost):
-        return np.linalg.solve(system, cost) if len(cost) else cost
-    for _ in range(4 if len(cost) >= _FACTORISE_BELOW else 0):
-        residual = cost - system @ values
-        if (size := np.abs(residual).max()) <= 64 * EPSILON * np.abs(values).max():
-            return values
-        step, stalled = linalg.bicgstab(system, residual / size, rtol=1e-8, maxiter=_KRYLOV_STEPS)
-        if stalled > 0 or not np.isfinite(step).all():
-            break
-        values = values + size * step
-    factors = linalg.splu(system.tocsc())
-    values = factors.solve(cost)
-    return values + factors.solve(cost - system @ values)
 
 
 def _shed(into: Any, safe: Mask) -> None:

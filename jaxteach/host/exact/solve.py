@@ -1,6 +1,7 @@
 """`solve` and `evaluate`: exact answers for known learners, in float64."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -11,7 +12,6 @@ from jaxteach.core.numerics.pytree import T, cast
 from jaxteach.core.planning.bellman import Solution
 from jaxteach.core.problem.problem import Learner, Problem
 from jaxteach.host.checks.values import Floats
-from jaxteach.host.exact.kernel import kernel_matrix
 from jaxteach.host.exact.solvers import first_decision, optimise, policy_cost
 from jaxteach.host.scenarios.learner import make_learner
 from jaxteach.host.scenarios.policy import probabilities
@@ -20,14 +20,15 @@ from jaxteach.host.scenarios.policy import probabilities
 def solve(problem: Problem, learner: Learner | ArrayLike | None = None) -> Solution:
     """Return the optimal costs and policy for a known learner, as float64 NumPy arrays.
 
-    With a horizon they are those of the first decision. Inside JAX code, use `policy_iteration`.
+    Each value is right to 1e-6 of itself, and most are right to rounding. With a horizon they are
+    those of the first decision. Inside JAX code, use `policy_iteration`.
 
     Args:
         problem: The problem.
         learner: θ, `[d]`, or a `Learner`; none is needed if d = 1. Rows of θ give a leading axis.
 
     Raises:
-        ConvergenceError: The solver stopped short.
+        ConvergenceError: The solver cannot vouch for that.
 
     Example:
         >>> solution = jaxteach.solve(problem, [0.8, 0.2])
@@ -35,10 +36,8 @@ def solve(problem: Problem, learner: Learner | ArrayLike | None = None) -> Solut
         (array([2.703, 1.351, 0.   ]), array([0, 0, 0], dtype=int32), True)
     """
     if (horizon := problem.horizon) is None:
-        return _for_each(optimise, problem, learner)
-    return _for_each(
-        lambda problem, matrix: first_decision(problem, matrix, horizon), problem, learner
-    )
+        return for_each(optimise, problem, learner)
+    return for_each(partial(first_decision, horizon=horizon), problem, learner)
 
 
 def evaluate(
@@ -58,19 +57,17 @@ def evaluate(
         array([7.692, 3.846, 0.   ])
     """
     weights = probabilities(problem, policy)
-    return _for_each(
-        lambda problem, matrix: policy_cost(problem, matrix, weights), problem, learner
-    )
+    return for_each(partial(policy_cost, weights=weights), problem, learner)
 
 
-def _for_each(solver: Callable[[Problem, Any], T], problem: Problem, learner: Any) -> T:
+def for_each(solver: Callable[[Problem, Learner], T], problem: Problem, learner: Any) -> T:
+    """Apply `solver` in float64 to one learner, or to each row of θ and stack the results."""
     problem = cast(jax.tree.map(np.asarray, problem), float)
     if not isinstance(learner, Learner):
         learner = make_learner(problem, learner)
+    learner = cast(jax.tree.map(np.asarray, learner), float)
     thetas = np.asarray(learner.theta, float)
-    results = [
-        solver(problem, kernel_matrix(learner.features, theta)) for theta in np.atleast_2d(thetas)
-    ]
+    results = [solver(problem, learner.replace(theta=theta)) for theta in np.atleast_2d(thetas)]
     return (
         results[0] if thetas.ndim == 1 else jax.tree.map(lambda *leaves: np.stack(leaves), *results)
     )

@@ -3,19 +3,19 @@
 There they need no compilation, are in float64, stay quick on deep chains, and serve many teachers.
 """
 
-from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from jaxteach.core.planning.bellman import Solution
+from jaxteach.core.planning.bellman import DetailedSolution, Solution
 from jaxteach.core.problem.problem import Learner, Problem
 from jaxteach.core.teachers.optimistic import bound_candidates
 from jaxteach.core.teachers.services import Solver
-from jaxteach.errors import ConvergenceError
-from jaxteach.host.exact.solve import solve
+from jaxteach.host.exact.solve import for_each, solve
+from jaxteach.host.exact.solvers import optimise
 from jaxteach.host.runtime.machine import require_memory
+from jaxteach.host.scenarios.learner import point_of
 
 
 class HostSolver(Solver):
@@ -29,24 +29,30 @@ class HostSolver(Solver):
         self._largest = lru_cache(maxsize=None)(self._largest_cost)
 
     def solve(self, thetas: Any) -> Solution:
-        needed = 24 * len(thetas) * self.problem.cost.size
+        needed = 36 * len(thetas) * self.problem.cost.size
         require_memory(needed, f"the plans of {len(thetas):,} particles", "use fewer")
         return self._solved(np.asarray(thetas, float).tobytes())
 
     def largest_cost(self, theta0: Any) -> float:
         return self._largest(tuple(theta0))
 
-    def _solve(self, problem: Problem, learner: Learner) -> Solution:
-        return solve(problem, learner)
+    def _solve(self, problem: Problem, learner: Learner) -> DetailedSolution:
+        return DetailedSolution.of(solve(problem, learner))
 
     def _solve_bytes(self, thetas: bytes) -> Solution:
-        rows: Any = np.frombuffer(thetas).reshape(-1, self.problem.num_components)
-        return solve(self.problem, Learner(self.problem.features, rows))
+        rows = np.frombuffer(thetas).reshape(-1, self.problem.num_components)
+        return DetailedSolution.of(self._roughly(rows))
 
     def _largest_cost(self, theta0: tuple[float, ...]) -> float:
         largest = 0.0
         for theta in bound_candidates(self.problem, np.array(theta0)):
-            with suppress(ConvergenceError):  # as good as infinite
-                values = np.asarray(solve(self.problem, theta).values)
+            if (
+                solution := self._roughly(point_of(self.problem, "theta", theta))
+            ).converged:  # else it is as good as infinite
+                values = np.asarray(solution.values)
                 largest = values.max(where=np.isfinite(values), initial=largest)
         return largest
+
+    def _roughly(self, thetas: Any) -> Solution:
+        learner = Learner(self.problem.features, thetas)
+        return for_each(partial(optimise, roughly=True), self.problem, learner)
