@@ -80,7 +80,7 @@ def with_error(mean: float, error: float) -> str:
     """Write a mean to the digits that its standard error supports."""
     if not math.isfinite(mean):
         return "n/a" if math.isnan(mean) else "∞"
-    if not error > 1e-7 * abs(mean):
+    if not error > 1e-10 * abs(mean):
         return f"{mean:.6g}" + (" ± n/a" if math.isnan(error) else " ± 0")
     digits = max(1 - math.floor(math.log10(error)), 0)
     return f"{mean:.{digits}f} ± {error:.{digits}f}"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 
@@ -31,7 +31,7 @@ class Twofold(NamedTuple):
 
 
 def _halves(number: Array) -> tuple[Array, Array]:
-    kind = jnp.finfo(number.dtype)
+    kind = np.finfo(number.dtype)
     bits, dropped = lax.stop_gradient(number).view(f"int{kind.bits}"), kind.nmant // 2 + 1
     upper = (bits >> dropped << dropped).view(number.dtype)
     return upper, number - upper

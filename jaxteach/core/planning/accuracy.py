@@ -51,7 +51,7 @@ def keeping_discount(problem: Problem) -> Problem:
     return problem.replace(discount=np.minimum(problem.discount, below_one))
 
 
-def survives_discount(problem: Problem, values: Array) -> Array:
+def survives_discount(problem: Problem, values: Array) -> Any:
     """Return whether V is the same, to the tolerance, for any γ that rounds to the problem's."""
     steps = jnp.max(values, where=jnp.isfinite(values), initial=0) / least_cost(problem)
     most = tolerance(problem.dtype) / (epsilon(problem.dtype) / 4)

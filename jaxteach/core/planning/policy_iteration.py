@@ -78,7 +78,7 @@ def policy_iteration(
 @jax.jit
 @differentiable
 def _policy_iteration(problem: Problem, learner: Learner, cap: Array | None) -> Solution:
-    found = detailed_solution(problem, learner, cap).plain()
+    found: Solution = detailed_solution(problem, learner, cap).plain()
     return found.replace(converged=found.converged & survives_discount(problem, found.values))
 
 

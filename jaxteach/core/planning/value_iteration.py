@@ -141,7 +141,7 @@ def _undiscounted(problem: Problem, learner: Learner, tolerance: Array, cap: Arr
         )
 
     def exactly() -> Solution:
-        exact = detailed_solution(problem, learner, cap).plain()
+        exact: Solution = detailed_solution(problem, learner, cap).plain()
         noise = jnp.max(rounding(exact.values), where=sure, initial=0)
         return exact.replace(converged=exact.converged & (noise <= tolerance))
 

@@ -1,5 +1,7 @@
 """Definition 2: how far a learner is from every linear one."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
@@ -35,10 +37,8 @@ def closest_linear_model(problem: Problem, learner: Learner) -> tuple[Floats, fl
     pairs, feasible = np.flatnonzero(problem.playable), problem.feasible
     truth = sparse.csr_array(kernel_matrix(learner.replace(theta=thetas[0])))[pairs]
     unclipped = problem.features.replace(signed=False)
-    parts = [
-        sparse.csr_array(kernel_matrix(Learner(unclipped, axis)))[pairs]
-        for axis in np.eye(problem.num_components)
-    ]
+    axes: Any = np.eye(problem.num_components)
+    parts = [sparse.csr_array(kernel_matrix(Learner(unclipped, axis)))[pairs] for axis in axes]
     base, tangent = feasible.base_point(), feasible.basis()[:, : feasible.dimension]
     normals, offsets = feasible.inequalities()
 

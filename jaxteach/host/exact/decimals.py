@@ -63,7 +63,7 @@ def _pairs(
     rows: Any, cost: Floats, discount: Decimal, choices: Mask
 ) -> dict[int, dict[int, _Pair]]:
     pairs: dict[int, dict[int, _Pair]] = defaultdict(dict)
-    landings = np.where(choices.any(axis=1)[rows.indices], rows.indices, _END).tolist()
+    landings = np.where(choices[rows.indices].any(axis=1), rows.indices, _END).tolist()
     chances, starts = rows.data.tolist(), rows.indptr.tolist()
     for state, action in np.argwhere(choices).tolist():
         row, moves = state * choices.shape[1] + action, defaultdict[int, Decimal](Decimal)

@@ -23,6 +23,7 @@ from jaxteach.host.exact.solver import HostSolver
 from jaxteach.host.files.text import PathLike
 from jaxteach.host.scenarios.scenario import Scenario, make_scenario
 from jaxteach.host.setup import configure, driver_of, kind_of, options, require_ready, with_prior
+from jaxteach.host.units import doubts_about_costs
 from jaxteach.workflows.lessons import record, steps
 
 # What a problem with no goal calls the state that an epiphany leads to.
@@ -73,6 +74,8 @@ class Lesson:
             else values.index("state", start, problem.num_states, problem.state_names)
         )
         self._configured = configure(teacher, scenario)
+        for doubt in doubts_about_costs(problem, [self._configured], self._dtype):
+            warnings.warn(doubt, TeachingWarning, stacklevel=2)
         solved, typed = self._configured.with_solutions(HostSolver(problem)), cast(problem, dtype)
         with self._precision():
             self._driver, ready = steps.prepare(driver_of(solved, typed), typed)

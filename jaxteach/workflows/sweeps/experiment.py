@@ -108,7 +108,7 @@ class Experiment:
             room.admit_scenario(scenario)
             room.admit_teachers(teachers := list(_configured(specs, scenario)))
             configured.append(teachers)
-            outlines.append(Outline.of(scenario, teachers))
+            outlines.append(Outline.of(scenario, teachers, run.dtype))
         settings = list(_settings(specs))
         labels = _unique(map(_label, specs, settings))
         rows = (

@@ -10,6 +10,7 @@ from jaxteach.core.planning.pruning import LEAST_PAIRS
 from jaxteach.core.problem.problem import Learner, Problem
 from jaxteach.core.teachers.protocol import Teacher
 from jaxteach.host.scenarios.scenario import Scenario, wrong_prior
+from jaxteach.host.units import doubts_about_costs
 from jaxteach.workflows.sweeps.fingerprints import plain
 
 
@@ -36,7 +37,7 @@ class Outline:
     entries: int
 
     @classmethod
-    def of(cls, scenario: Scenario, teachers: Sequence[Teacher]) -> "Outline":
+    def of(cls, scenario: Scenario, teachers: Sequence[Teacher], dtype: str) -> "Outline":
         """Outline a scenario, given the teachers that were configured for it."""
         problem, learner = scenario.problem, scenario.learner
         slots = max(one.components.shape[-1] for one in (problem.features, learner.features))
@@ -44,7 +45,7 @@ class Outline:
             starts=scenario.starts,
             theta=learner.theta,
             description=_description(problem, learner),
-            doubts=tuple(filter(None, dict.fromkeys(_doubts(scenario, teachers)))),
+            doubts=tuple(filter(None, dict.fromkeys(_doubts(scenario, teachers, dtype)))),
             family=family_of(problem, learner),
             sizes=(*problem.cost.shape, slots, len(learner.theta)),
             entries=problem.features.components.size,
@@ -74,7 +75,8 @@ def _description(problem: Problem, learner: Learner) -> dict[str, Any]:
     }
 
 
-def _doubts(scenario: Scenario, teachers: Sequence[Teacher]) -> Iterator[str]:
+def _doubts(scenario: Scenario, teachers: Sequence[Teacher], dtype: str) -> Iterator[str]:
+    yield from doubts_about_costs(scenario.problem, teachers, dtype)
     if scenario.problem.horizon is not None:
         yield "the problem's horizon is for `solve`; episodes run to the goal or to max_steps"
     holders: list[Any] = [scenario, *teachers]

@@ -3,6 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import jaxteach
 from jaxteach.bounds import confidence_radius
 from jaxteach.core.confidence.ridge import Ridge
 from jaxteach.core.problem.feasible.simplex import Simplex
@@ -68,3 +69,20 @@ def test_theta_stays_in_the_set_while_theta0_leaves_it():
     covered = np.asarray(inside(features, outcomes))
     assert covered[..., 0].all(axis=1).mean() >= 1 - delta
     assert not covered[:, -1, 1].any()
+
+
+@pytest.mark.parametrize(
+    "mixing", [[[1, 1, 0], [0, 0, 1]], [[0, 1, 2], [1, 0, 0]], [[1, 0, 1], [0, 1, 1]]]
+)
+def test_features_that_depend_on_each_other_keep_their_prior_in_float32(mixing):
+    random, theta0 = np.random.default_rng(0), np.full(3, 1 / 3)
+    features = random.integers(5000, 10_000, (5000, 2)) @ np.array(mixing, float)
+    outcomes = (features @ [0.45, 0.45, 0.1] + random.normal(0, 1000, 5000)).round()
+
+    def estimate(theta0, *samples):
+        first = jaxteach.RidgeRegression.start(theta0, 1.0)
+        return jax.lax.scan(lambda last, one: (last.update(*one), None), first, samples)[0].estimate
+
+    expected = np.linalg.lstsq(np.vstack([np.eye(3), features]), np.append(theta0, outcomes))[0]
+    found = in_dtype("float32", estimate, theta0, features, outcomes)
+    assert found == pytest.approx(expected, abs=1e-4)
