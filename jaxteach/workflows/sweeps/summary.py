@@ -179,7 +179,7 @@ def _estimate(
         strata = (part.reshape(1, len(sample), -1) for part in _mean_of_last(units, drawn))
         units, drawn = _mean_of_last(*strata)
     kept = drawn.any(axis=-1)
-    return mean_interval(units[kept], level, drawn=drawn[kept], constant=constant)
+    return mean_interval(units[kept], level, drawn=drawn[kept], subject=subject, constant=constant)
 
 
 def _mean_of_last(

@@ -1,6 +1,7 @@
 """Tables and plots of what xarray makes of results."""
 
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -144,3 +145,26 @@ def test_what_cannot_be_tabulated_is_refused(results, message):
     for function in (jaxteach.paired_differences, jaxteach.plots.mean_costs):
         with pytest.raises(jaxteach.InputError, match=message):
             function(results)
+
+
+def test_a_small_sample_gets_one_warning_a_call(tmp_path):
+    results = RESULTS.isel(seed=slice(2))
+    for call in (
+        lambda: jaxteach.summarize(results, "start"),
+        lambda: jaxteach.paired_differences(results),
+        lambda: jaxteach.plots.mean_costs(results, axes()),
+        lambda: jaxteach.plots.save_all(results, tmp_path),
+    ):
+        with pytest.warns(jaxteach.TeachingWarning, match="too small to trust.*'b'") as caught:
+            call()
+        assert len(caught) == 1
+
+
+def test_only_the_optimal_teachers_adjusted_cost_is_exact_with_few_seeds():
+    results = RESULTS.isel(teacher=0, seed=slice(2))
+    results["adjusted_cost"] = xr.ones_like(results.cost)
+    with pytest.warns(jaxteach.TeachingWarning, match="too small to trust"):
+        jaxteach.plots.mean_costs(results, axes(), adjusted=True)
+    with warnings.catch_warnings(action="error"):
+        ax = jaxteach.plots.mean_costs(results.assign_coords(kind="optimal"), axes(), adjusted=True)
+    assert ax.patches[0].get_width() == 1
