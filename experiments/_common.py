@@ -44,10 +44,10 @@ def costs(results, by=(), **columns):
     table = jaxteach.summarize(results, by)
     names = [*table.loc[:, :"episodes"].columns.drop("kind"), "truncated", "mean_cost", "stderr"]
     return pd.DataFrame(columns, table.index).join(
-        table[[*names, "adjusted_cost", "adjusted_stderr"]]
+        table[[*names, "adjusted_cost", "adjusted_stderr", "adjusted_low", "adjusted_high"]]
     )
 
 
 def band(table, mean="adjusted_cost", error="adjusted_stderr"):
-    """Return a mean with its 95% interval."""
+    """Return a mean of many draws with its 95% interval."""
     return table[mean], table[mean] - 1.96 * table[error], table[mean] + 1.96 * table[error]

@@ -5,7 +5,7 @@ demonstrations, and those repeats are the units of the intervals.
 """
 
 import pandas as pd
-from _common import band, costs, report, sized
+from _common import costs, report, sized
 
 import jaxteach
 from jaxteach.plots.style import series, styled
@@ -48,7 +48,8 @@ with report(__file__, table) as (ax,):
         "symlog", base=2, linthresh=1
     )
     for index, (teacher, rows) in enumerate(table.groupby("teacher", sort=False)):
-        series(ax, index, teacher, rows.demonstrations, *band(rows))
+        interval = rows.adjusted_low, rows.adjusted_high
+        series(ax, index, teacher, rows.demonstrations, rows.adjusted_cost, *interval)
     ax.axhline(float(results.optimal_cost.mean()), color="black", linestyle="--", label="optimal")
     ax.set_xticks(rows.demonstrations, rows.demonstrations)
     ax.legend(frameon=False)

@@ -12,6 +12,7 @@ import typer
 from jaxteach.cli import apprentice, bench, compare, demo, fit, listing, plot, run, solve, teach
 from jaxteach.cli.terminal import print_lines
 from jaxteach.errors import ConvergenceError, InputError, TeachingWarning
+from jaxteach.host.checks import notes
 
 app = typer.Typer(
     help="A fast, batched machine-teaching simulator.",
@@ -21,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for module in (demo, run, solve, teach, fit, compare, apprentice, plot, bench):
-    app.command()(getattr(module, module.__name__.rpartition(".")[2]))
+    app.command()(notes.once(getattr(module, module.__name__.rpartition(".")[2])))
 app.command("list")(listing.listing)
 
 

@@ -138,3 +138,12 @@ def test_bench(cli, tmp_path):
     same = cli("bench", "--compare", path, path, "--json").json
     assert [row["times_faster"] for row in same["workloads"].values()] == [1, 1, 1]
     assert "did you mean 'paper'" in cli("bench", "papr").err
+
+
+def test_a_small_sample_is_warned_of_once(cli, tmp_path):
+    (tmp_path / "few.toml").write_text(
+        f'[problem]\nfile = "{PROBLEM.as_posix()}"\n[learner]\ntheta = [0.8, 0.2]\n'
+        '[run]\nseeds = 3\n[[teacher]]\nkind = "random"\n[[teacher]]\nkind = "optimal"'
+    )
+    ran = cli("run", tmp_path / "few.toml", "--out", tmp_path / "out")
+    assert (ran.status, ran.err.count("too small to trust")) == (0, 1)

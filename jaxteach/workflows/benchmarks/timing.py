@@ -62,7 +62,7 @@ def time_sweep(scenario: Scenario, teacher: Teacher, seeds: int, runs: int) -> F
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", TeachingWarning)  # a scaled radius gives empty sets
         figures, results = timed(run, runs)
-    row = summarize(results).to_dict("records")[0]
+        row = summarize(results).to_dict("records")[0]
     kept = "episodes truncated not_converged adjusted_cost adjusted_stderr plans cut_plans"
     figures |= {name: row[name] for name in kept.split()}
     return figures | {

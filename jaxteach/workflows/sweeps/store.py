@@ -12,6 +12,7 @@ import jax
 import xarray as xr
 
 from jaxteach.errors import TeachingWarning
+from jaxteach.host.checks import notes
 from jaxteach.host.files.atomic import replacing
 from jaxteach.host.files.lock import sole_writer
 from jaxteach.host.files.results import FILE_NAME, load_results, save_results
@@ -111,7 +112,8 @@ class Store:
             results = load_results(path)
         else:
             save_results(results, path)
-        write_csv(summarize(results), self.folder / SUMMARY_NAME)
+        with notes.held():  # nobody asked for this table, so it does not warn of a small sample
+            write_csv(summarize(results), self.folder / SUMMARY_NAME)
         return results
 
     def _warn(self, outdated: Collection[Block], labels: Sequence[str]) -> None:

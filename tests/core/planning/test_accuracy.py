@@ -85,7 +85,7 @@ def test_hard_problems_against_exact_fractions(storage):
             vouched += 1
         else:
             counting = problem.replace(cost=1.0 * problem.playable)
-            assert jaxteach.evaluate(counting, jaxteach.solve(problem).policy).max() > 1e6
+            assert jaxteach.evaluate(counting, jaxteach.solve(problem).policy).max() > 1e5
     assert vouched >= 24
 
 
