@@ -18,6 +18,8 @@ from jaxteach.workflows.sweeps.runner import PoolRunner
 from jaxteach.workflows.sweeps.store import Store
 
 _REPLAYED = 5000
+# Relative tolerances: for one experiment's costs, and for costs that must show it to be the same.
+_ALIKE, _SAME = 1e-4, 1e-10
 
 
 def outdated_blocks(
@@ -66,18 +68,21 @@ def _is_outdated(
     rest: list[Chunk] = []
     for chunk in stored.blocks[block]:
         (old if correctable and chunk.revision < REVISION else rest).append(chunk)
-    if rest and not proven and not _replays_alike(on_device, driver, rest):
+    tolerance = _SAME if stored.unproven else _ALIKE
+    if rest and not proven and not _replays_alike(on_device, driver, rest, tolerance):
         raise stored.refusal(cause)
     return bool(old) and (store.found_outdated(block) or not _replays_alike(on_device, driver, old))
 
 
-def _replays_alike(on_device: DeviceScenario, driver: Driver, held: Sequence[Chunk]) -> bool:
+def _replays_alike(
+    on_device: DeviceScenario, driver: Driver, held: Sequence[Chunk], tolerance: float = _ALIKE
+) -> bool:
     """Return whether a teacher gives stored episodes again, in a sample spread over them all."""
     items, places = np.unique(items_of(held), return_index=True)
     totals = {name: np.concatenate([chunk.records[name] for chunk in held]) for name in TOTALS}
     sample = np.random.default_rng(0).choice(items, min(len(items), _REPLAYED), replace=False)
     return all(
-        np.allclose(records[name], array[places[np.searchsorted(items, ended)]], rtol=1e-4, atol=0)
+        np.allclose(records[name], array[places[np.searchsorted(items, ended)]], tolerance, atol=0)
         for ended, records in on_device.episodes(driver, np.sort(sample))
         for name, array in totals.items()
     )
@@ -88,7 +93,7 @@ def _same_optimum(on_device: DeviceScenario, results: Any) -> bool:
     builder, instance = on_device.builder, on_device.instance
     builder.put_optimum(instance, np.asarray(on_device.solution.values))
     ours, theirs = builder.optimal_cost[instance], results["optimal_cost"].values[instance]
-    return np.allclose(ours, theirs, rtol=1e-10, atol=0, equal_nan=True)
+    return np.allclose(ours, theirs, _SAME, atol=0, equal_nan=True)
 
 
 def _builds_on_ours(teacher: Teacher) -> bool:

@@ -26,8 +26,8 @@ from tests.workflows.sweeps.folders import (
 RANDOM = jaxteach.RandomTeacher()
 
 
-def nudged(components, state=0):
-    row = components[0, state, 0]
+def nudged(components, state=0, action=0):
+    row = components[0, state, action]
     row[np.argsort(row)[-2:]] += 1e-6, -1e-6
     return components
 
@@ -101,7 +101,11 @@ def test_a_folder_with_no_signature_resumes_if_all_comes_out_the_same(tmp_path):
     as_released(tmp_path)
     before = contents(tmp_path)
     every_state = with_components(SCENARIO, lambda table: 0.999999 * table + 1e-6 * table[::-1])
-    for change in ({"scenario": every_state}, {"max_steps": 9999}):
+    # An instruction that the optimal teacher never gives leaves V* as it was.
+    worse = 1 - int(jaxteach.solve(SCENARIO.problem, [0.9, 0.1]).policy[0])
+    assert worse != jaxteach.solve(SCENARIO.problem, [0.2, 0.8]).policy[0]
+    unseen = with_components(SCENARIO, lambda table: nudged(table, action=worse))
+    for change in ({"scenario": every_state}, {"scenario": unseen}, {"max_steps": 9999}):
         with pytest.raises(InputError, match="another experiment"):
             run(tmp_path, **change)
     assert contents(tmp_path) == before
