@@ -19,7 +19,7 @@ from jaxteach.workflows.sweeps.store import Store
 
 _REPLAYED = 5000
 # Relative tolerances: for one experiment's costs, and for costs that must show it to be the same.
-_ALIKE, _SAME = 1e-4, 1e-10
+_ALIKE, _SAME = 1e-4, {"float32": 2e-6, "float64": 1e-10}
 
 
 def outdated_blocks(
@@ -68,7 +68,7 @@ def _is_outdated(
     rest: list[Chunk] = []
     for chunk in stored.blocks[block]:
         (old if correctable and chunk.revision < REVISION else rest).append(chunk)
-    tolerance = _SAME if stored.unproven else _ALIKE
+    tolerance = _SAME[on_device.run.dtype] if stored.unproven else _ALIKE
     if rest and not proven and not _replays_alike(on_device, driver, rest, tolerance):
         raise stored.refusal(cause)
     return bool(old) and (store.found_outdated(block) or not _replays_alike(on_device, driver, old))
@@ -93,7 +93,7 @@ def _same_optimum(on_device: DeviceScenario, results: Any) -> bool:
     builder, instance = on_device.builder, on_device.instance
     builder.put_optimum(instance, np.asarray(on_device.solution.values))
     ours, theirs = builder.optimal_cost[instance], results["optimal_cost"].values[instance]
-    return np.allclose(ours, theirs, _SAME, atol=0, equal_nan=True)
+    return np.allclose(ours, theirs, _SAME["float64"], atol=0, equal_nan=True)
 
 
 def _builds_on_ours(teacher: Teacher) -> bool:

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -26,9 +27,9 @@ from tests.workflows.sweeps.folders import (
 RANDOM = jaxteach.RandomTeacher()
 
 
-def nudged(components, state=0, action=0):
+def nudged(components, state=0, action=0, by=1e-6):
     row = components[0, state, action]
-    row[np.argsort(row)[-2:]] += 1e-6, -1e-6
+    row[np.argsort(row)[-2:]] += by, -by
     return components
 
 
@@ -96,23 +97,27 @@ def test_a_folder_resumes_after_rounding_and_refuses_a_slight_change(tmp_path, l
     assert run(tmp_path, 7).episodes_resumed == 7 * EPISODES_A_SEED
 
 
-def test_a_folder_with_no_signature_resumes_if_all_comes_out_the_same(tmp_path):
-    run(tmp_path)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_folder_with_no_signature_resumes_if_all_comes_out_the_same(tmp_path, dtype):
+    resume = partial(run, tmp_path, dtype=dtype)
+    resume()
     as_released(tmp_path)
     before = contents(tmp_path)
     every_state = with_components(SCENARIO, lambda table: 0.999999 * table + 1e-6 * table[::-1])
-    # An instruction that the optimal teacher never gives leaves V* as it was.
+    # An instruction that the optimal teacher never gives leaves V* as it was. Only the
+    # episodes show its change, to the digits that their dtype has.
     worse = 1 - int(jaxteach.solve(SCENARIO.problem, [0.9, 0.1]).policy[0])
     assert worse != jaxteach.solve(SCENARIO.problem, [0.2, 0.8]).policy[0]
-    unseen = with_components(SCENARIO, lambda table: nudged(table, action=worse))
+    slight = 1e-6 if dtype == "float64" else 1e-4
+    unseen = with_components(SCENARIO, lambda table: nudged(table, action=worse, by=slight))
     for change in ({"scenario": every_state}, {"scenario": unseen}, {"max_steps": 9999}):
         with pytest.raises(InputError, match="another experiment"):
-            run(tmp_path, **change)
+            resume(**change)
     assert contents(tmp_path) == before
     elsewhere = with_components(SCENARIO, rounded)
     with pytest.warns(TeachingWarning, match="to the last bit"):
-        assert run(tmp_path, scenario=elsewhere).episodes_resumed == 4 * EPISODES_A_SEED
-    assert run(tmp_path, scenario=elsewhere).episodes_resumed == 4 * EPISODES_A_SEED
+        assert resume(scenario=elsewhere).episodes_resumed == 4 * EPISODES_A_SEED
+    assert resume(scenario=elsewhere).episodes_resumed == 4 * EPISODES_A_SEED
 
 
 def test_a_signature_survives_another_processors_blas():
