@@ -49,7 +49,7 @@ def test_the_commands_run(page, clone, cli, monkeypatch):
         if program == "make":
             assert subprocess.run(["make", "-n", *words], cwd=ROOT).returncode == 0
         elif program == "srun" or words[0] == "bench":  # these run in tests of their own
-            name, *words = words[program == "srun" :]
+            name, *words = words[words.index("jaxteach") + 1 if program == "srun" else 0 :]
             assert typer.main.get_command(app).commands[name].make_context(name, words).params
         else:
             assert program == "jaxteach"

@@ -19,6 +19,8 @@ from jaxteach.cli.common import (
     start_jax,
     with_error,
 )
+from jaxteach.cli.terminal import print_lines
+from jaxteach.host.files.writable import require_writable
 
 if TYPE_CHECKING:
     from xarray import Dataset
@@ -37,8 +39,8 @@ def demo(
     """Run the experiment of Wang et al. (Figure 3, left), and one where it pays to adapt."""
     from jaxteach.cli import report
 
+    require_writable(out, "demo.png")
     start_jax(devices)
-    out.mkdir(parents=True, exist_ok=True)
     teachers = {
         "optimal": jaxteach.OptimalTeacher(),
         "black-box": jaxteach.OptimisticTeacher(),
@@ -52,6 +54,7 @@ def demo(
         meanwhile.submit(import_module, "jaxteach.plots")
         paper = sweep(regression, teachers, seeds=50, progress=progress)
     adaptive = _adaptive(styles, second.result())
+    out.mkdir(parents=True, exist_ok=True)
     _plot(paper, adaptive, out / "demo.png")
     notes = [
         with_error(mean, error) if error else f"{mean:.2f}, exactly"
@@ -68,7 +71,7 @@ def demo(
     report.print_results(paper)
     print(f"\n{_ADAPTIVE}.\n")
     print_table(("teacher", "cost"), zip(adaptive, notes, strict=True))
-    print(f"\nThe plot is {out / 'demo.png'}.")
+    print_lines("", f"The plot is {out / 'demo.png'}.")
 
 
 def _adaptive(styles: "Scenario", results: "Dataset") -> dict[str, tuple[float, ...]]:

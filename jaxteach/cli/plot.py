@@ -8,6 +8,7 @@ import typer
 import jaxteach
 from jaxteach.cli.common import SWEEP_PLOTS, AsJson, print_json
 from jaxteach.cli.terminal import print_lines
+from jaxteach.host.files.lock import sole_writer
 from jaxteach.host.files.writable import require_writable
 
 
@@ -19,7 +20,8 @@ def plot(
     results = jaxteach.load_results(folder)
     out = folder if folder.is_dir() else folder.parent
     require_writable(out, *SWEEP_PLOTS)
-    paths = jaxteach.plots.save_all(results, out)
+    with sole_writer(out):
+        paths = jaxteach.plots.save_all(results, out)
     if as_json:
         print_json({"plots": [str(path) for path in paths]})
     else:

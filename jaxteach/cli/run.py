@@ -8,6 +8,7 @@ import typer
 
 import jaxteach
 from jaxteach.cli.common import SWEEP_PLOTS, AsJson, Devices, print_json, progress_bar, start_jax
+from jaxteach.cli.terminal import print_lines
 from jaxteach.host.files.writable import require_writable
 from jaxteach.host.runtime.machine import join_cluster
 
@@ -45,7 +46,7 @@ def run(
         print_json(report.as_object(results))
     else:
         report.print_results(results)
-        print(
+        print_lines(
             f"Results, summary and plots are in {out}."
             if out
             else "Nothing was saved: give --out for that."

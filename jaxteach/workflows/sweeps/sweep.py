@@ -53,7 +53,8 @@ def sweep(
     All teachers meet the same noise. Teachers that differ only in numbers share one compilation.
 
     Args:
-        scenarios: One, or several problem instances.
+        scenarios: One, or several problem instances. A `Sequence` may build each when it is
+            indexed, the same every time.
         teachers: One, several, or several by name.
         seeds: How many.
         max_steps: An episode that takes this many without reaching the goal is truncated.
