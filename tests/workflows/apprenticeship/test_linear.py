@@ -27,7 +27,7 @@ def scalar(**changes):
 def planned_utility(system):
     def plan(dynamics):
         first = dynamics.idle().replace(scale=jnp.full_like(dynamics.start, 0.25))
-        return dynamics.utility(improve(jax.random.key(0), dynamics, first, 200)[0])
+        return dynamics.utility(improve(jax.random.key(0), dynamics, first, 200).policy)
 
     return in_dtype("float32", jax.jit(plan), system.dynamics)
 
@@ -153,7 +153,7 @@ def test_a_crash_never_pays(reward, total):
     ("changes", "settings", "flag", "message"),
     [
         ({"state_matrix": [[1e3]], "horizon": 40}, {}, "diverged", "the plant diverged"),
-        ({"features": lambda x: jnp.log(x)}, {}, "diverged", "the plant diverged"),
+        ({"features": lambda x: jnp.log(x)}, {}, "diverged", "diverged.*a feature or an input"),
         ({}, {"kappa": 1e9}, "singular", "singular regression"),
     ],
 )
@@ -173,6 +173,15 @@ def test_trouble_gives_a_status_and_a_message_and_no_nan(changes, settings, flag
         ({"reward": lambda x: np.exp(x)}, "reward must be a JAX function"),
         ({"reward": lambda x: jnp.log(-x @ x)}, "the reward must be finite"),
         ({"noise": [[-1]]}, "not a covariance"),
+        ({"noise": [[-1e-12]]}, "not a covariance"),
+        (
+            {
+                "features": jnp.sqrt,
+                "demonstrator": None,
+                "recorded": [{"states": [1, 1, -1] + [1] * 10, "actions": [0] * 12}],
+            },
+            r"recorded\[0\]: step 2: a feature is nan",
+        ),
         ({"demonstrator": [0.1]}, "must be a function"),
         (
             {"demonstrator": None, "recorded": [{"states": [0] * 13, "actions": [2] * 12}]},

@@ -33,6 +33,8 @@ class DiscreteDynamics(Dynamics):
         allowed: `[S, A]` booleans.
     """
 
+    SAMPLE = 256
+
     kernel: SparseFeatures
     reward: Array
     start: Array
@@ -68,8 +70,8 @@ class DiscreteDynamics(Dynamics):
 
         return jax.vmap(trial)(jax.random.uniform(key, (count, self.horizon + 1, 2), jnp.float32))
 
-    def returns(self, trials: Trials) -> Array:
-        return jnp.sum(self.reward[trials.states], axis=1)
+    def earnings(self, trials: Trials) -> Array:
+        return self.reward[trials.states]
 
     def crashed(self, trials: Trials) -> Array:
         return jnp.any(self.crash[trials.states], axis=1)
@@ -97,13 +99,15 @@ class DiscreteDynamics(Dynamics):
 
     def induct(
         self,
+        key: Array,
         counts: Array,
         trusted: Array,
         otherwise: Callable[[Array, Array], Array],
         reward: Array | None = None,
     ) -> Plan:
-        """Plan exactly on the `trusted` pairs' frequencies. A tie goes to the action tried most.
+        """Plan exactly on the `trusted` pairs' frequencies.
 
+        A tie goes to the action tried most in that state, then in all states, and then by lot.
         `otherwise` gives the other pairs' future, from the next values and the steps left.
         """
         gains = self.reward if reward is None else reward
@@ -118,7 +122,11 @@ class DiscreteDynamics(Dynamics):
         left = (self.horizon - self._steps()).astype(gains.dtype)
         values, futures = lax.scan(earlier, gains, left, reverse=True)
         best = best_actions(-futures, self.allowed[None])
-        policy = jnp.argmax(jnp.where(best, visits[None], -1), axis=-1).astype(jnp.int32)
+        lots = jax.random.uniform(key, visits.shape[1:], jnp.float32)
+        ranks = jnp.argsort(jnp.lexsort((lots, jnp.sum(visits, axis=0))))
+        tried = jnp.where(best, visits[None], -1)
+        best = tried == jnp.max(tried, axis=-1, keepdims=True)
+        policy = jnp.argmax(jnp.where(best, ranks[None, None], -1), axis=-1).astype(jnp.int32)
         return Plan(policy, contract(self.start, values), jnp.bool_(True))
 
     def _steps(self) -> Array:
@@ -136,4 +144,5 @@ class TablePlanner(Planner):
             "failure": lambda values, left: dynamics.failure * left,
             "uniform": lambda values, left: jnp.mean(values),
         }
-        return dynamics.induct(statistics, jnp.any(statistics > 0, axis=-1), rules[self.unvisited])
+        tried = jnp.any(statistics > 0, axis=-1)
+        return dynamics.induct(key, statistics, tried, rules[self.unvisited])

@@ -1,5 +1,8 @@
 """R-max and E³, which seek out what they do not know. Each plans again before every trial."""
 
+from functools import partial
+
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -20,7 +23,7 @@ class Explorer(Method):
     known_after: Array
 
     def begin(self, key: Array, dynamics: DiscreteDynamics) -> tuple[Array, Array, Array]:
-        return dynamics.nothing_seen(), self.target - self.alpha, jnp.bool_(False)
+        return dynamics.nothing_seen(), self.target - self.alpha, jnp.int32(0)
 
 
 class RMax(Explorer):
@@ -33,9 +36,10 @@ class RMax(Explorer):
         self, key: Array, dynamics: DiscreteDynamics, statistics: Array, bar: Array
     ) -> Attempt:
         known = jnp.sum(statistics, axis=-1) >= self.known_after
-        plan = dynamics.induct(statistics, known, lambda _, left: jnp.max(dynamics.reward) * left)
+        (for_plan, for_trial), most = jax.random.split(key), jnp.max(dynamics.reward)
+        plan = dynamics.induct(for_plan, statistics, known, lambda _, left: most * left)
         utility = dynamics.utility(plan.policy)
-        trials = dynamics.run(key, plan.policy, 1)
+        trials = dynamics.run(for_trial, plan.policy, 1)
         return Attempt(plan, utility, trials, utility < bar, utility >= bar)
 
 
@@ -53,9 +57,11 @@ class E3(Explorer):
 
         visits, reward = jnp.sum(statistics, axis=-1), dynamics.reward
         known = ~jnp.any(lacking(visits, dynamics.allowed), axis=1, keepdims=True)
-        exploit = dynamics.induct(statistics, known, lambda _, left: dynamics.failure * left)
+        for_plan, for_trial = jax.random.split(key)
+        induct = partial(dynamics.induct, for_plan, statistics, known)
+        exploit = induct(lambda _, left: dynamics.failure * left)
         # This one's promise is the expected number of steps spent outside the known states.
-        explore = dynamics.induct(statistics, known, lambda _, left: left, jnp.zeros_like(reward))
+        explore = induct(lambda _, left: left, jnp.zeros_like(reward))
         worthwhile = explore.promised * (jnp.max(reward) - dynamics.failure) >= self.alpha / 2
         policy = jnp.where(worthwhile, explore.policy, exploit.policy)
 
@@ -67,5 +73,5 @@ class E3(Explorer):
             return action, visits.at[state, action].add(1)
 
         passed = exploit.promised >= bar
-        trials = dynamics.drive(key, act, visits, 1)
+        trials = dynamics.drive(for_trial, act, visits, 1)
         return Attempt(exploit, dynamics.utility(exploit.policy), trials, ~passed, passed)

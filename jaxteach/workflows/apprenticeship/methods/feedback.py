@@ -5,6 +5,7 @@ from typing import Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import DTypeLike
 
@@ -14,13 +15,23 @@ from jaxteach.core.numerics.pytree import PyTree, static
 HIDDEN = 16
 
 
+def call(function: Callable[..., Array], *arguments: Array) -> Array:
+    """Return a user's function's result as a vector, in the dtype of its last argument."""
+    traced = jax.make_jaxpr(lambda *given: jnp.ravel(jnp.asarray(function(*given))))(*arguments)
+    # While a trace holds one of its NumPy arrays, JAX gives it the same dtype in every other.
+    copies = [one if isinstance(one, Array) else np.array(one) for one in traced.consts]
+    result: Array = jax.core.eval_jaxpr(traced.jaxpr, copies, *arguments)[0]
+    return jnp.asarray(result, arguments[-1].dtype)
+
+
 class Given(PyTree):
     """The user's own function, with its inputs cut to ‖u‖ ≤ 1."""
 
     function: Callable[[Array, Array, Array], Array] = static()
 
     def __call__(self, key: Array, step: Array, state: Array) -> Array:
-        wanted = jnp.atleast_1d(jnp.asarray(self.function(key, step, state), state.dtype))
+        wanted = call(self.function, key, step, state)
+        wanted /= jnp.maximum(jnp.max(jnp.abs(wanted)), 1)  # or the norm could overflow
         return wanted / jnp.maximum(jnp.linalg.norm(wanted), 1)
 
 
@@ -33,11 +44,18 @@ class Weights(PyTree):
 
 
 class Feedback(PyTree):
-    """A learnt policy of 1, the standardised state and the time, squashed into ‖u‖ < 1."""
+    """A learnt policy of 1, the standardised state and the time, squashed into ‖u‖ < 1.
+
+    Attributes:
+        center: Of the state, `[n]`.
+        scale: Of the state, `[n]`.
+        unit: Of the input, `[m]`.
+    """
 
     weights: Weights
     center: Array
     scale: Array
+    unit: Array
     horizon: int = static()
 
     @classmethod
@@ -45,7 +63,8 @@ class Feedback(PyTree):
         """Return the policy u = 0."""
         shapes = (states + 2, inputs), (states + 2, HIDDEN), (HIDDEN, inputs)
         weights = Weights(*(jnp.zeros(shape, dtype) for shape in shapes))
-        return cls(weights, jnp.zeros(states, dtype), jnp.ones(states, dtype), horizon)
+        scale, unit = jnp.ones(states, dtype), jnp.ones(inputs, dtype)
+        return cls(weights, jnp.zeros(states, dtype), scale, unit, horizon)
 
     def __call__(self, key: Array | None, step: Array | int, state: Array) -> Array:
         """Return u, `[m]`. It draws nothing, so `key` may be None."""
@@ -56,5 +75,5 @@ class Feedback(PyTree):
         hidden = jax.nn.soft_sign(contract(seen, self.weights.inner))
         wanted = contract(seen, self.weights.linear) + contract(hidden, self.weights.outer)
         # Nearly the identity inside the ball, and unlike a projection never flat outside it.
-        wanted = jnp.clip(wanted, -1e4, 1e4)
+        wanted = jnp.clip(self.unit * wanted, -1e4, 1e4)
         return wanted * jax.lax.rsqrt(jnp.sqrt(1 + jnp.sum(wanted**2) ** 2))

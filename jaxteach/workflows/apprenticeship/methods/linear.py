@@ -1,6 +1,7 @@
 """Linearly parameterised dynamics, x′ = Aφ(x) + Bψ(u) + w, and their ridge regression."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -11,11 +12,9 @@ from jaxteach.core.numerics.arrays import contract, epsilon
 from jaxteach.core.numerics.linalg import solve_upper, triangle
 from jaxteach.core.numerics.pytree import PyTree, static
 from jaxteach.workflows.apprenticeship.methods.dynamics import Dynamics, Trials
-from jaxteach.workflows.apprenticeship.methods.feedback import Feedback
+from jaxteach.workflows.apprenticeship.methods.feedback import Feedback, call
 
 Function = Callable[[Array], Array]
-
-EVALUATION_TRIALS = 2048
 
 
 class Regression(PyTree):
@@ -25,11 +24,13 @@ class Regression(PyTree):
         transitions: Of the rows (φ(x), ψ(u), x′).
         count: The number of those rows.
         behaviour: Of the demonstrations' rows (1, x, u).
+        spreads: The median deviation of each entry of (φ(x), ψ(u)) in the demonstrations.
     """
 
     transitions: Array
     count: Array
     behaviour: Array
+    spreads: Array
 
 
 class LinearDynamics(Dynamics):
@@ -40,9 +41,11 @@ class LinearDynamics(Dynamics):
         noise: F, `[n, n]`, where w has the covariance FFᵀ.
         start: The mean of x₀, `[n]`.
         start_noise: As `noise`, for x₀.
-        limit: A trial diverges when an entry of x passes this. It stays there, earning at most 0.
+        limit: One or `[n]`. A trial whose x passes it has diverged, and stays, earning at most 0.
         inputs: m, the length of u.
     """
+
+    SAMPLE = 2048
 
     matrix: Array
     noise: Array
@@ -57,8 +60,7 @@ class LinearDynamics(Dynamics):
 
     def regressors(self, state: Array, action: Array) -> Array:
         """Return (φ(x), ψ(u))."""
-        parts = self.features(state), self.input_features(action)
-        return jnp.concatenate([jnp.atleast_1d(part).astype(state.dtype) for part in parts])
+        return jnp.concatenate([call(self.features, state), call(self.input_features, action)])
 
     def draw(self, key: Array, count: int) -> Array:
         """Return the standard normal draws of `count` trials, the same in either dtype."""
@@ -95,21 +97,19 @@ class LinearDynamics(Dynamics):
         """Return each step's reward, less the cost of the input that led to it, `[N, H + 1]`."""
 
         def each(function: Function, points: Array) -> Array:
-            results = jax.vmap(jax.vmap(function))(points)
-            return results.reshape(points.shape[:2]).astype(points.dtype)
+            return jax.vmap(jax.vmap(partial(call, function)))(points)[..., 0]
 
         costs = jnp.pad(each(self.input_cost, trials.actions), ((0, 0), (1, 0)))
         earned, sound = each(self.reward, trials.states) - costs, trials.sound
         sound = jnp.pad(sound, ((0, 0), (1, 0)), constant_values=True)
         return jnp.where(sound, earned, jnp.fmin(earned, 0))
 
-    def returns(self, trials: Trials) -> Array:
-        return jnp.sum(self.earnings(trials), axis=1)
+    def undefined(self, trials: Trials) -> Array:
+        at_limit = jnp.abs(trials.states[:, -1]) >= jnp.reshape(self.limit, (1, -1))
+        return self.crashed(trials) & ~jnp.any(at_limit, axis=1)
 
     def utility(self, policy: Any) -> Array:
-        # Every policy meets the same noise, which no method ever sees.
-        key = jax.random.key(0, impl="threefry2x32")
-        return jnp.mean(self.returns(self.run(key, policy, EVALUATION_TRIALS)))
+        return jnp.mean(self.returns(self.sample(policy)))
 
     def idle(self) -> Feedback:
         return Feedback.idle(len(self.start), self.inputs, self.horizon, self.start.dtype)
@@ -120,7 +120,12 @@ class LinearDynamics(Dynamics):
         blank = jnp.zeros((rows.shape[-1],) * 2, rows.dtype)
         behaviour = _with_rows(blank, rows, demonstrations.sound)
         empty = jnp.zeros((sum(self.matrix.shape),) * 2, rows.dtype)
-        return self.updated(Regression(empty, jnp.int32(0), behaviour), demonstrations)
+        # Medians, since a few wild steps must not set the scale.
+        regressors = jax.vmap(jax.vmap(self.regressors))(states, actions)
+        regressors = jnp.where(demonstrations.sound[..., None], regressors, jnp.nan)
+        middle = jnp.nanmedian(regressors, axis=(0, 1), keepdims=True)
+        spreads = jnp.nanmedian(jnp.abs(regressors - middle), axis=(0, 1))
+        return self.updated(Regression(empty, jnp.int32(0), behaviour, spreads), demonstrations)
 
     def updated(self, statistics: Regression, trials: Trials) -> Regression:
         regressors = jax.vmap(jax.vmap(self.regressors))(trials.states[:, :-1], trials.actions)
@@ -131,20 +136,25 @@ class LinearDynamics(Dynamics):
         )
 
 
-def ridge(root: Array, size: int, kappa: Array | float) -> tuple[Array, Array, Array]:
-    """Regress the other columns on the first `size`, with the penalty ‖·‖²/κ² and no intercept.
+def ridge(root: Array, penalties: Array) -> tuple[Array, Array, Array]:
+    """Regress the other columns on the first `size`, with no intercept.
 
+    Each coefficient pays the square of its product with one of the `penalties`, `[size]`.
     Returns the coefficients, `[size, others]`, a square root of the residuals' sum of outer
     products, and whether the regression was well posed. If not, the coefficients are 0.
     """
-    penalty = jnp.eye(size, len(root), dtype=root.dtype) / kappa
+    size = len(penalties)
+    penalty = jnp.eye(size, root.shape[1], dtype=root.dtype) * penalties[:, None]
     whole = triangle(jnp.concatenate([root, penalty]))
     left, right = whole[:size, :size], whole[:size, size:]
-    # A pivot is what the earlier columns leave of its own; at rounding's level, it is noise.
-    lengths = jnp.linalg.norm(left, axis=0)
-    sound = jnp.all(jnp.abs(jnp.diagonal(left)) > 100 * epsilon(root.dtype) * lengths)
+    sound = jnp.all(jnp.abs(jnp.diagonal(left)) > least_pivot(left))
     coefficients = jnp.where(sound, solve_upper(left, right), 0)
     return coefficients, root[:, size:] - contract(root[:, :size], coefficients), sound
+
+
+def least_pivot(columns: Array) -> Array:
+    """Return how much of each column the others must leave, for that to be more than rounding."""
+    return 100 * epsilon(columns.dtype) * jnp.linalg.norm(columns, axis=0)
 
 
 def _with_rows(root: Array, rows: Array, kept: Array) -> Array:

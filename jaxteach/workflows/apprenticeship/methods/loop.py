@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxteach.core.numerics.arrays import rounding
 from jaxteach.core.numerics.pytree import PyTree, select, static
 from jaxteach.workflows.apprenticeship.methods.dynamics import Dynamics, Plan, Planner, Trials
 
@@ -18,6 +19,9 @@ class Ending(IntFlag):
     CAPPED = 2
     SINGULAR = 4
     DIVERGED = 8
+    UNDEFINED_STEP = 16
+    UNDEFINED_GRADIENT = 32
+    FLAT_GRADIENT = 64
 
 
 class Attempt(PyTree):
@@ -58,7 +62,7 @@ class Method(PyTree):
     cap: int = static()
 
     def begin(self, key: Array, dynamics: Any) -> tuple[Any, Array, Array]:
-        """Return the first statistics, the utility to reach, and whether a trial diverged."""
+        """Return the first statistics, the utility to reach, and the flags of any trials."""
         raise NotImplementedError
 
     def attempt(self, key: Array, dynamics: Any, statistics: Any, bar: Array) -> Attempt:
@@ -88,20 +92,21 @@ class Apprentice(Method):
         if not isinstance(shown, Trials):
             shown = dynamics.run(key, shown, self.demonstrations)
         target = jnp.mean(dynamics.returns(shown)) if self.target is None else self.target
-        return dynamics.statistics(shown), target - self.alpha / 2, ~jnp.all(shown.sound)
+        return dynamics.statistics(shown), target - self.alpha / 2, _trial_flags(dynamics, shown)
 
     def attempt(self, key: Array, dynamics: Dynamics, statistics: Any, bar: Array) -> Attempt:
         for_plan, for_trials = jax.random.split(key)
         plan = self.planner.plan(for_plan, dynamics, statistics)
         trials = dynamics.run(for_trials, plan.policy, self.tests)
-        passed = plan.sound & (jnp.mean(dynamics.returns(trials)) >= bar)
+        # Discrete returns often meet the bar exactly, and then rounding must not decide.
+        passed = plan.sound & (jnp.mean(dynamics.returns(trials)) >= bar - rounding(bar))
         return Attempt(plan, dynamics.utility(plan.policy), trials, plan.sound, passed)
 
 
 def run(shared: tuple[Dynamics, Method], key: Array) -> SeedResult:
     """Run a method with one seed, until it passes its test or reaches its cap."""
     dynamics, method = shared
-    statistics, bar, diverged = method.begin(jax.random.fold_in(key, 0), dynamics)
+    statistics, bar, status = method.begin(jax.random.fold_in(key, 0), dynamics)
 
     def iterate(
         carry: tuple[SeedResult, IterationFigures, Any],
@@ -122,7 +127,9 @@ def run(shared: tuple[Dynamics, Method], key: Array) -> SeedResult:
             | _flag(Ending.CONVERGED, attempt.passed)
             | _flag(Ending.SINGULAR, ~attempt.plan.sound)
             | _flag(Ending.CAPPED, attempt.plan.sound & ~attempt.passed & (count >= method.cap))
-            | _flag(Ending.DIVERGED, attempt.taken & ~jnp.all(attempt.trials.sound))
+            | attempt.taken * _trial_flags(dynamics, attempt.trials)
+            | attempt.taken * _flag(Ending.UNDEFINED_GRADIENT, attempt.plan.undefined_gradient)
+            | attempt.taken * _flag(Ending.FLAT_GRADIENT, attempt.plan.flat_gradient)
         )
         history = jax.tree.map(lambda rows, row: rows.at[count - 1].set(row), run.history, record)
         run = SeedResult(attempt.plan.policy, status, count, history)
@@ -131,7 +138,7 @@ def run(shared: tuple[Dynamics, Method], key: Array) -> SeedResult:
     zero, none = jnp.zeros_like(bar), jnp.int32(0)
     blank = IterationFigures(zero, zero, zero, none, none)
     history = jax.tree.map(lambda row: jnp.zeros(method.cap, row.dtype), blank)
-    first = SeedResult(dynamics.idle(), _flag(Ending.DIVERGED, diverged), none, history)
+    first = SeedResult(dynamics.idle(), status, none, history)
     ended = int(Ending.CONVERGED | Ending.CAPPED | Ending.SINGULAR)
     result, last, _ = lax.while_loop(
         lambda carry: carry[0].status & ended == 0, iterate, (first, blank, statistics)
@@ -140,5 +147,10 @@ def run(shared: tuple[Dynamics, Method], key: Array) -> SeedResult:
     return result.replace(history=select(over, last, result.history))
 
 
-def _flag(flag: Ending, condition: Array) -> Array:
-    return condition.astype(jnp.int32) * int(flag)
+def _trial_flags(dynamics: Dynamics, trials: Trials) -> Array:
+    diverged, undefined = ~jnp.all(trials.sound), jnp.any(dynamics.undefined(trials))
+    return _flag(Ending.DIVERGED, diverged) | _flag(Ending.UNDEFINED_STEP, undefined)
+
+
+def _flag(flag: Ending, condition: Array | bool) -> Array:
+    return jnp.asarray(condition, jnp.int32) * int(flag)

@@ -3,42 +3,64 @@
 It finds a local optimum, so the paper's α/8-optimality is not certified.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import optax
 from jax import Array, lax
+from jax.flatten_util import ravel_pytree
 
 from jaxteach.core.numerics.arrays import contract
 from jaxteach.core.numerics.linalg import triangle
 from jaxteach.core.numerics.pytree import select, static
 from jaxteach.workflows.apprenticeship.methods.dynamics import Plan, Planner
-from jaxteach.workflows.apprenticeship.methods.feedback import Feedback, Weights
-from jaxteach.workflows.apprenticeship.methods.linear import LinearDynamics, Regression, ridge
+from jaxteach.workflows.apprenticeship.methods.feedback import Feedback
+from jaxteach.workflows.apprenticeship.methods.linear import (
+    LinearDynamics,
+    Regression,
+    least_pivot,
+    ridge,
+)
+
+KAPPA = 10.0
 
 _BATCH = 16
+_PAIRS = 64
 _CHECK_TRIALS = 256
 _LEARNING_RATE = 0.05
 # The share of the search over which its horizon grows from two steps to all of them.
 _GROWING = 0.4
+# A policy's unit of input moves the state by at most this many of its spreads in a step.
+_STRONGEST = 10
+
+# From a key, the weights and the share of the search that is done, to the utility's slope.
+Slope = Callable[[Array, Array, Array], Array]
 
 
 class PolicySearch(Planner):
     """Ridge regression, then `improve`.
 
     Attributes:
-        kappa: κ; the penalty is 1/κ².
+        kappa: κ; the penalty is 1/κ². None is `KAPPA`, with each regressor in units of its spread.
         estimate_noise: Whether the noise's covariance comes from the residuals, or is known.
         steps: Of gradient ascent.
     """
 
-    kappa: Array
+    kappa: Array | None
     estimate_noise: bool = static()
     steps: int = static()
 
     def fit(self, dynamics: LinearDynamics, statistics: Regression) -> tuple[LinearDynamics, Array]:
         """Return the fitted model, and whether the regression was well posed."""
-        size = dynamics.matrix.shape[1]
-        coefficients, residuals, sound = ridge(statistics.transitions, size, self.kappa)
+        root, size = statistics.transitions, dynamics.matrix.shape[1]
+        if self.kappa is None:
+            penalties = jnp.fmax(statistics.spreads / KAPPA, 2 * least_pivot(root[:, :size]))
+            penalties = jnp.where(penalties > 0, penalties, 1)  # any will do for a column of zeros
+        else:
+            penalties = jnp.full(size, 1 / self.kappa, root.dtype)
+        coefficients, residuals, sound = ridge(root, penalties)
         model = dynamics.replace(matrix=coefficients.T)
         if self.estimate_noise:
             freedom = jnp.maximum(statistics.count - size, 1).astype(residuals.dtype)
@@ -47,57 +69,116 @@ class PolicySearch(Planner):
 
     def plan(self, key: Array, dynamics: LinearDynamics, statistics: Regression) -> Plan:
         model, sound = self.fit(dynamics, statistics)
-        first = imitation(dynamics.idle(), statistics.behaviour)
-        policy, promised = improve(key, model, first, self.steps)
-        return Plan(select(sound, policy, first), promised, sound)
+        first = imitation(model, statistics)
+        plan = improve(key, model, first, self.steps)
+        return plan.replace(policy=select(sound, plan.policy, first), sound=sound)
 
 
-def imitation(idle: Feedback, behaviour: Array) -> Feedback:
-    """Return the linear law nearest the demonstrations, on states standardised as theirs are."""
-    size = len(idle.center)
+def imitation(model: LinearDynamics, statistics: Regression) -> Feedback:
+    """Return the linear law nearest the demonstrations, in units that the data give."""
+    size, behaviour, idle = len(model.start), statistics.behaviour, model.idle()
     # The first row of the root holds √N and the means; the others are already centred.
-    root = behaviour / jnp.where(behaviour[0, 0] == 0, 1, behaviour[0, 0])
-    spread = jnp.linalg.norm(root[1:, 1 : size + 1], axis=0)
-    scale = jnp.where(spread > 1e-6 * jnp.max(spread), spread, jnp.max(spread))
-    scale = jnp.where(scale > 0, scale, 1)
-    centred = root[1:, 1:].at[:, :size].divide(scale[None])
-    gains = ridge(centred, size, 10.0)[0]
-    linear = idle.weights.linear.at[0].set(root[0, size + 1 :]).at[1:-1].set(gains)
-    return idle.replace(
-        weights=idle.weights.replace(linear=linear), center=root[0, 1 : size + 1], scale=scale
+    root = (behaviour / jnp.where(behaviour[0, 0] == 0, 1, behaviour[0, 0]))[:, 1:]
+    center, spread = root[0, :size], jnp.linalg.norm(root[1:, :size], axis=0)
+    # An entry that the demonstrator holds still is measured by any trial that moves it.
+    landings = statistics.transitions[:, -size:]
+    typical = jnp.linalg.norm(landings, axis=0) / jnp.sqrt(statistics.count.astype(root.dtype))
+    scale = jnp.where(spread > least_pivot(root[:, :size]), spread, typical)
+    scale = jnp.where(scale > 0, scale, jnp.finfo(root.dtype).max)
+
+    pushes = jnp.linalg.norm(root[:, size:], axis=0)
+    probes = jax.vmap(model.regressors, (None, 0))(
+        center, jnp.pad(jnp.diag(pushes), ((1, 0), (0, 0)))
     )
+    moves = contract(probes[1:] - probes[:1], model.matrix, (1, 1)) / scale[None]
+    unit = _STRONGEST * pushes / jnp.linalg.norm(moves, axis=1)
+    unit = jnp.where((unit > 0) & (unit < 1), unit, 1)
+
+    root /= jnp.concatenate([scale, unit])[None]
+    gains = ridge(root[1:], jnp.full(size, 1 / KAPPA, root.dtype))[0]
+    linear = idle.weights.linear.at[0].set(root[0, size:]).at[1:-1].set(gains)
+    weights = idle.weights.replace(linear=linear)
+    return idle.replace(weights=weights, center=center, scale=scale, unit=unit)
 
 
-def improve(
-    key: Array, model: LinearDynamics, first: Feedback, steps: int
-) -> tuple[Feedback, Array]:
-    """Return a policy no worse in `model` than `first`, and its utility there."""
+def improve(key: Array, model: LinearDynamics, first: Feedback, steps: int) -> Plan:
+    """Return a policy no worse in `model` than `first`.
+
+    Where the gradient is not finite, or says nothing, a second search does without it.
+    """
     for_weights, for_search, for_check = jax.random.split(key, 3)
-    dtype, times = model.start.dtype, jnp.arange(model.horizon + 1)
-    optimiser = optax.chain(
-        optax.zero_nans(), optax.adam(optax.cosine_decay_schedule(_LEARNING_RATE, steps), b2=0.95)
-    )
-
-    def loss(weights: Weights, draws: Array, reach: Array) -> Array:
-        earnings = model.earnings(model.replay(first.replace(weights=weights), draws))
-        return -jnp.mean(contract(earnings, (times.astype(dtype) <= reach).astype(dtype)))
-
-    def ascend(
-        step: Array, carry: tuple[Weights, optax.OptState]
-    ) -> tuple[Weights, optax.OptState]:
-        weights, state = carry
-        half = model.draw(jax.random.fold_in(for_search, step), _BATCH // 2)
-        # On an unstable system, late rewards say nothing until the early steps are under control.
-        reach = 2 + model.horizon * (step.astype(dtype) / (_GROWING * steps)) ** 2
-        slope = jax.grad(loss)(weights, jnp.concatenate([half, -half]), reach)
-        # Only its direction counts, so neither the rewards' units nor one wild trial does.
-        largest = jnp.max(jnp.stack([jnp.max(jnp.abs(part)) for part in jax.tree.leaves(slope)]))
-        updates, state = optimiser.update(jax.tree.map(lambda part: part / largest, slope), state)
-        return optax.apply_updates(weights, updates), state
-
+    dtype, checks = model.start.dtype, model.draw(for_check, _CHECK_TRIALS)
     inner = jax.random.normal(for_weights, first.weights.inner.shape, jnp.float32).astype(dtype)
-    weights = first.weights.replace(inner=inner / len(inner) ** 0.5)
-    weights, _ = lax.fori_loop(0, steps, ascend, (weights, optimiser.init(weights)))
-    draws, last = model.draw(for_check, _CHECK_TRIALS), first.replace(weights=weights)
-    before, after = (jnp.mean(model.returns(model.replay(one, draws))) for one in (first, last))
-    return select(after >= before, (last, after), (first, before))
+    start, unravel = ravel_pytree(first.weights.replace(inner=inner / len(inner) ** 0.5))
+
+    def policy(weights: Array) -> Feedback:
+        return first.replace(weights=unravel(weights))
+
+    def earnings(weights: Array, draws: Array, done: Array) -> Array:
+        # On an unstable system, late rewards say nothing until the early steps are under control.
+        counted = jnp.arange(model.horizon + 1) <= 2 + model.horizon * (done / _GROWING) ** 2
+        return jnp.where(counted[None], model.earnings(model.replay(policy(weights), draws)), 0)
+
+    def derivative(key: Array, weights: Array, done: Array) -> Array:
+        half = model.draw(key, _BATCH // 2)
+        draws = jnp.concatenate([half, -half])
+        total, slope = jax.value_and_grad(lambda at: jnp.sum(earnings(at, draws, done)))(weights)
+        return jnp.where(jnp.isfinite(total), slope, jnp.nan)
+
+    def differences(flat: Array, key: Array, weights: Array, done: Array) -> Array:
+        for_shifts, for_draws = jax.random.split(key)
+        shifts = jax.random.normal(for_shifts, (_PAIRS, len(weights)), jnp.float32).astype(dtype)
+        # A flat reward must first be found, by wide shifts and the few trials that meet it.
+        # Otherwise narrow shifts follow the slope, and wild trials count no more than the median.
+        width = jnp.where(flat, 0.5, 0.1) * 0.01 ** jnp.maximum(done - _GROWING, 0)
+        sides = weights[None, None] + width * jnp.stack([shifts, -shifts])
+        each = jax.vmap(jax.vmap(earnings, (0, 0, None)), (0, None, None))
+        earned = each(sides, model.draw(for_draws, _PAIRS)[:, None], done)
+        defined = jnp.isfinite(earned)
+        up, down = jnp.where(defined, earned, jnp.min(earned, where=defined, initial=0))
+        gaps = jnp.sum(up - down, axis=(1, 2))
+        most = jnp.quantile(jnp.abs(gaps), jnp.where(flat, 1, 0.5).astype(dtype))
+        return contract(jnp.clip(gaps, -most, most), shifts)
+
+    def check(weights: Array) -> tuple[Array, Array]:
+        trials = model.replay(policy(weights), checks)
+        utility, slopes = jax.value_and_grad(
+            lambda states: jnp.mean(model.returns(trials.replace(states=states)))
+        )(trials.states)
+        return jnp.where(jnp.isfinite(utility), utility, -jnp.inf), jnp.all(slopes == 0)
+
+    found, undefined = _ascend(for_search, derivative, start, steps, steps)
+    both = jnp.stack([start, found])
+    utilities, flats = lax.map(check, both)
+    best, promised = both[jnp.argmax(utilities)], jnp.max(utilities)
+    flat = flats[0] | (jnp.all(found == start) & ~undefined)
+    taken = jnp.where(undefined | flat, steps, 0)
+    found, _ = _ascend(for_search, partial(differences, flat), best, steps, taken)
+    utility = check(found)[0]
+    best, promised = select(utility > promised, (found, utility), (best, promised))
+    return Plan(policy(best), promised, jnp.bool_(True), undefined, flat)
+
+
+def _ascend(
+    key: Array, slope_at: Slope, weights: Array, steps: int, taken: Array | int
+) -> tuple[Array, Array]:
+    """Return the weights after `taken` of Adam's `steps`, and whether a slope was not finite."""
+    # With more momentum it can overshoot, and then rounding decides which optimum it finds.
+    optimiser = optax.adam(optax.cosine_decay_schedule(_LEARNING_RATE, steps), b1=0.5, b2=0.9)
+
+    def advance(
+        step: Array, carry: tuple[Array, optax.OptState, Array]
+    ) -> tuple[Array, optax.OptState, Array]:
+        weights, state, undefined = carry
+        done = jnp.asarray(step, weights.dtype) / steps
+        slope = slope_at(jax.random.fold_in(key, step), weights, done)
+        finite, largest = jnp.all(jnp.isfinite(slope)), jnp.max(jnp.abs(slope))
+        # Only its direction counts, so neither the rewards' units nor one wild trial does.
+        update, state = optimiser.update(
+            jnp.where(finite & (largest > 0), slope / largest, 0), state
+        )
+        return weights - update, state, undefined | ~finite
+
+    carry = weights, optimiser.init(weights), jnp.bool_(False)
+    weights, _, undefined = lax.fori_loop(0, taken, advance, carry)
+    return weights, undefined

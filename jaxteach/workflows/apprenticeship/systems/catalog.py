@@ -41,6 +41,7 @@ def cliff(
         reward=reward,
         horizon=horizon,
         crash=[crash],
+        alpha=1,
         actions=list(moves),
         demonstrator=np.select([(column == goal) | (row > 2), row < 2], [0, 1], 3),
     )
@@ -59,6 +60,7 @@ def plant(*, noise: Spread = 0.03, start_noise: Spread = 0.05, horizon: Count = 
         noise=noise,
         start_noise=start_noise,
         demonstrator=lambda key, step, x: -0.9 * x[0] - x[1],
+        alpha=1,
     )
 
 
@@ -90,6 +92,7 @@ def masses(
         noise=noise,
         start_noise=0.4,
         demonstrator=damp,
+        alpha=1,
         demonstrations=10,
         tests=20,
     )

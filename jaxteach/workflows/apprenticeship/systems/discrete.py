@@ -21,6 +21,7 @@ from jaxteach.host.scenarios.problem import make_problem, state_mask
 from jaxteach.host.scenarios.rows import SUM_TOLERANCE, Places
 from jaxteach.workflows.apprenticeship.methods.discrete import DiscreteDynamics
 from jaxteach.workflows.apprenticeship.systems.system import System, demonstrator_of
+from jaxteach.workflows.apprenticeship.systems.units import ALPHA
 
 FORMAT = 1
 
@@ -38,7 +39,7 @@ def make_discrete_system(
     allowed: ArrayLike | None = None,
     states: Sequence[str] | None = None,
     actions: Sequence[str] | None = None,
-    alpha: float = 1.0,
+    alpha: float = ALPHA,
     demonstrations: int = 20,
     tests: int = 10,
 ) -> System:

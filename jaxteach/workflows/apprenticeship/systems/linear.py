@@ -16,9 +16,7 @@ from jaxteach.host.checks.values import Floats, brackets
 from jaxteach.workflows.apprenticeship.methods.feedback import Given
 from jaxteach.workflows.apprenticeship.methods.linear import Function, LinearDynamics
 from jaxteach.workflows.apprenticeship.systems.system import System, demonstrator_of
-
-# Beyond this multiple of the system's own scale, float32 rounding would drown the noise.
-_DIVERGED = 1e4
+from jaxteach.workflows.apprenticeship.systems.units import ALPHA, DIVERGED, Default
 
 
 def make_linear_system(
@@ -37,13 +35,14 @@ def make_linear_system(
     inputs: int | None = None,
     input_cost: Function | None = None,
     limit: float | None = None,
-    alpha: float = 1.0,
+    alpha: float = ALPHA,
     demonstrations: int = 5,
     tests: int = 5,
 ) -> System:
     """Check a system x′ = Aφ(x) + Bψ(u) + w with ‖u‖ ≤ 1, and its demonstrator.
 
-    The functions must be differentiable JAX functions of one state, `[n]`, or one input, `[m]`.
+    The functions are JAX functions of one state, `[n]`, or one input, `[m]`. The planner does best
+    where they are differentiable.
 
     Args:
         state_matrix: A, `[n, p]`, which the apprentice only samples.
@@ -59,8 +58,8 @@ def make_linear_system(
         input_features: ψ; by default u itself.
         inputs: m, if it is not q.
         input_cost: A function of u, taken from the reward.
-        limit: A trial has diverged once an entry of x passes this; by default 10,000 times the
-            largest entry of B, the start or the noise.
+        limit: A trial has diverged once an entry of x passes this; by default 10,000 times as
+            far as the start, the inputs and the noise would take that entry in a stable system.
         alpha: See `System`.
         demonstrations: Likewise.
         tests: Likewise.
@@ -87,12 +86,13 @@ def make_linear_system(
     inputs = by_input.shape[1] if inputs is None else values.whole("inputs", inputs, least=1)
     roots = _root("noise", noise, size), _root("start_noise", start_noise, size)
     scale = max(np.abs(part).max() for part in (by_input, mean, *roots)) or 1
+    limit = Default(DIVERGED * scale) if limit is None else values.number("limit", limit, above=0)
     parts: dict[str, Any] = {
         "matrix": np.hstack([by_state, by_input]),
         "noise": roots[0],
         "start": mean,
         "start_noise": roots[1],
-        "limit": _DIVERGED * scale if limit is None else values.number("limit", limit, above=0),
+        "limit": limit,
     }
     dynamics = LinearDynamics(
         horizon=values.whole("horizon", horizon, least=1),
@@ -145,11 +145,14 @@ def _root(name: str, given: Any, size: int) -> Floats:
             f"{name} must be one standard deviation or a covariance, {brackets([size, size])}, "
             f"not {values.shape_of(covariance)}"
         )
-    variances, axes = np.linalg.eigh(covariance)
-    slack = 1e-6 * np.abs(covariance).max()
-    if np.abs(covariance - covariance.T).max() > slack or variances.min() < -slack:
+    # As correlations, so that an entry in small units is neither lost nor excused.
+    deviations = np.sqrt(np.abs(np.diagonal(covariance)))
+    products = np.outer(deviations, deviations)
+    correlations = np.divide(covariance, products, np.sign(covariance), where=products > 0)
+    variances, axes = np.linalg.eigh(correlations)
+    if np.abs(correlations - correlations.T).max() > 1e-5 or variances.min() < -1e-5:
         raise InputError(f"{name} is not a covariance: symmetric, with no negative eigenvalue")
-    return np.asarray(axes * np.sqrt(np.maximum(variances, 0)))
+    return np.asarray(deviations[:, None] * axes * np.sqrt(np.maximum(variances, 0)) @ axes.T)
 
 
 def _function(name: str, function: Any, takes: int, gives: int) -> Function:

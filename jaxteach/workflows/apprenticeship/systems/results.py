@@ -17,9 +17,16 @@ from jaxteach.workflows.apprenticeship.methods.loop import Ending, SeedResult
 
 _ALERTS = {
     Ending.CAPPED: "reached the cap without a good enough policy; raise the cap, or alpha",
-    Ending.SINGULAR: "stopped at a singular regression; lower kappa, or vary the demonstrations",
+    Ending.SINGULAR: "stopped at a singular regression; kappa is too high for the state's scale, "
+    "so lower it or leave it out, or vary the demonstrations",
     Ending.DIVERGED: "had a trial in which the plant diverged; it was ended there, as a crash",
+    Ending.UNDEFINED_STEP: "had such a trial because a feature or an input was not finite",
+    Ending.UNDEFINED_GRADIENT: "met a gradient that is not finite, from the reward, the input's "
+    "cost or a feature (a norm at 0, say), and planned without it, which is less exact",
+    Ending.FLAT_GRADIENT: "met a gradient of zero, since the reward is flat or the inputs had no "
+    "effect in the data, and planned without it, which is less exact",
 }
+_COUNTED = Ending.CONVERGED, Ending.CAPPED, Ending.SINGULAR, Ending.DIVERGED
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +35,11 @@ class Apprenticeship:
 
     Attributes:
         runs: On `algorithm` and `seed`: `iterations`, `within_alpha`, and the flags `converged`,
-            `capped`, `singular` and `diverged`. On `iteration` too: the plan's true `utility`,
-            the one that its model `promised`, the one that its trials `measured`, and the method's
-            own `trials` and `crashes` so far. A run that has ended repeats its last figures.
+            `capped`, `singular`, `diverged`, `undefined_step`, `undefined_gradient` and
+            `flat_gradient`. On `iteration` too: the plan's true `utility`, the one that its model
+            `promised`, the one that its trials `measured`, and the method's own `trials` and
+            `crashes` so far. A run that has ended repeats its last figures. Its `attrs` hold the
+            `alpha` that was used.
         demonstrator_utility: Exact on a discrete system, and the mean of any recorded trials.
 
     Example:
@@ -51,7 +60,7 @@ class Apprenticeship:
             row: dict[str, Any] = {"method": method, "seeds": last.sizes["seed"]}
             for name in ("utility", "within_alpha", "iterations", "trials", "crashes"):
                 row[name], row[f"{name}_stderr"], _, _ = mean_interval(last[name].values[None])
-            rows.append(row | {name: int(last[name].sum()) for name in map(_name, Ending)})
+            rows.append(row | {name: int(last[name].sum()) for name in map(_name, _COUNTED)})
         return pd.DataFrame(rows)
 
     def policy(self, method: str = "apprentice", seed: int = 0) -> Any:
@@ -91,13 +100,16 @@ def gather(
     return Apprenticeship(whole, shown, {name: run.policy for name, run in runs.items()})
 
 
-def alerts(runs: xr.Dataset) -> Iterator[str]:
-    """Say what went wrong, and in how many seeds."""
-    for flag, words in _ALERTS.items():
-        counts = runs[_name(flag)].sum("seed")
-        for method, count in zip(runs["algorithm"].values, counts.values, strict=True):
-            if count:
-                yield f"{method}: {count:,} of {runs.sizes['seed']:,} seeds {words}"
+def alerts(runs: xr.Dataset, notes: list[str]) -> Iterator[str]:
+    """Say for each method what went wrong and in how many seeds, after `notes` on the causes."""
+    for method in runs["algorithm"].values:
+        said = notes + [
+            f"{count:,} of {runs.sizes['seed']:,} seeds {words}"
+            for flag, words in _ALERTS.items()
+            if (count := int(runs[_name(flag)].sel(algorithm=method).sum()))
+        ]
+        if said:
+            yield f"{method}: {'. Also, '.join(said)}"
 
 
 def _name(flag: Ending) -> str:

@@ -23,12 +23,16 @@ from jaxteach.workflows.apprenticeship.methods.discrete import (
 )
 from jaxteach.workflows.apprenticeship.methods.dynamics import Dynamics, Trials
 from jaxteach.workflows.apprenticeship.methods.explorers import E3, RMax
-from jaxteach.workflows.apprenticeship.methods.policy_search import PolicySearch
+from jaxteach.workflows.apprenticeship.methods.linear import LinearDynamics
+from jaxteach.workflows.apprenticeship.methods.policy_search import KAPPA, PolicySearch
+from jaxteach.workflows.apprenticeship.systems import units
 from jaxteach.workflows.apprenticeship.systems.results import Apprenticeship, alerts, gather
+from jaxteach.workflows.apprenticeship.systems.survey import Survey
 from jaxteach.workflows.apprenticeship.systems.system import System
 
 _EXPLORERS = {"r-max": RMax, "e3": E3}
 _GPU_WIDTH = 1024
+_KAPPA = units.Default(KAPPA)
 
 
 def apprentice(
@@ -44,7 +48,7 @@ def apprentice(
     unvisited: Unvisited = "self-loop",
     known_after: int = 5,
     max_trials: int | None = None,
-    kappa: float = 10.0,
+    kappa: float = _KAPPA,
     estimate_noise: bool = False,
     planner_steps: int = 200,
     root_seed: int = 0,
@@ -67,7 +71,8 @@ def apprentice(
             `"failure"` or `"uniform"`.
         known_after: The visits after which an explorer knows a pair.
         max_trials: An explorer's cap; by default 4·S·A·`known_after`, and at most 10,000.
-        kappa: κ; the continuous model's ridge penalty is 1/κ².
+        kappa: κ; the continuous model's ridge penalty is 1/κ². Left out, it applies to each
+            feature in units of its spread in the demonstrations.
         estimate_noise: Whether that model's covariance is fitted too.
         planner_steps: The gradient steps of each continuous plan.
         root_seed: Another value gives independent draws.
@@ -86,15 +91,19 @@ def apprentice(
     if demonstrations is not None and isinstance(system.demonstrator, Trials):
         raise InputError("demonstrations cannot be set: the system's were recorded")
     dynamics, watch, chosen = system.dynamics, Stopwatch(), local_devices(devices)
+    if isinstance(dynamics, LinearDynamics) and isinstance(dynamics.limit, units.Default):
+        dynamics = dynamics.replace(limit=units.limits(dynamics))
+        system = dataclasses.replace(system, dynamics=dynamics)
     discrete = isinstance(dynamics, DiscreteDynamics)
     known_after = values.whole("known_after", known_after, least=1)
     seeds = values.whole("seeds", seeds, least=1)
     root = np.uint32(values.whole("root_seed", root_seed))
     dtype = values.float_type(dtype)
     target = None if target is None else values.number("target", target)
+    given: Any = None if kappa is _KAPPA else values.number("kappa", kappa, above=0)
     planners: list[Any] = [
         PolicySearch(
-            np.asarray(values.number("kappa", kappa, above=0)),  # type: ignore[arg-type]
+            given,
             values.flag("estimate_noise", estimate_noise),
             values.whole("planner_steps", planner_steps, least=1),
         ),
@@ -103,17 +112,21 @@ def apprentice(
     max_iterations = values.whole("max_iterations", max_iterations, least=1)
     max_trials = None if max_trials is None else values.whole("max_trials", max_trials, least=1)
     names = _names(methods, discrete)
-    shown = _demonstrator_utility(system, watch)
+    survey = Survey.of(system, watch)
+    shown, alpha = survey.utility, system.alpha
+    if isinstance(alpha, units.Default):
+        alpha *= units.reward_unit(survey.earnings)
+    notes = [*survey.notes(given, dtype), *units.alpha_notes(alpha, shown, dtype)]
 
     def method(name: str) -> Any:
         if name == "apprentice":
-            settings: Any = system.alpha, target, system.demonstrations, system.tests
+            settings: Any = alpha, target, system.demonstrations, system.tests
             return loop.Apprentice(
                 max_iterations, planners[discrete], system.demonstrator, *settings
             )
         assert isinstance(dynamics, DiscreteDynamics)
         cap = max_trials or min(4 * dynamics.allowed.size * known_after, 10_000)
-        settings = shown if target is None else target, system.alpha, float(known_after)
+        settings = shown if target is None else target, alpha, float(known_after)
         return _EXPLORERS[name](cap, *settings)
 
     runs = {}
@@ -123,8 +136,8 @@ def apprentice(
             width = _width(shared, system, seeds, chosen[0].platform)
             numbers = np.arange(seeds, dtype=np.uint32)
             runs[name] = map_on_devices(_one, shared, numbers, chosen, width=width, watch=watch)
-    study = gather(runs, shown, shown if target is None else target, system.alpha, watch)
-    for message in alerts(study.runs):
+    study = gather(runs, shown, shown if target is None else target, alpha, watch)
+    for message in alerts(study.runs, notes):
         warnings.warn(message, TeachingWarning, stacklevel=2)
     return study
 
@@ -141,21 +154,6 @@ def _names(methods: Any, discrete: bool) -> list[str]:
         raise InputError("methods is empty")
     kind = "method" if discrete else "method for a continuous system"
     return list(dict.fromkeys(values.choice(kind, name, offered) for name in given))
-
-
-@jax.jit
-def _true_utility(dynamics: Dynamics, shown: Any) -> Array:
-    return dynamics.returns(shown).mean() if isinstance(shown, Trials) else dynamics.utility(shown)
-
-
-def _demonstrator_utility(system: System, watch: Stopwatch) -> float:
-    with jax.enable_x64(True):
-        utility = float(
-            watch.call(_true_utility, *cast((system.dynamics, system.demonstrator), float))
-        )
-    if not np.isfinite(utility):
-        raise InputError(f"the demonstrator's utility is {utility}: the reward must be finite")
-    return utility
 
 
 def _width(shared: Any, system: System, seeds: int, platform: str) -> int:

@@ -10,6 +10,7 @@ from jaxteach.errors import InputError, located
 from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
 from jaxteach.workflows.apprenticeship.methods.dynamics import Dynamics, Trials
+from jaxteach.workflows.apprenticeship.systems.units import Default
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,8 @@ class System:
     Build one with `make_discrete_system`, `make_linear_system`, `builtin_system` or `load_system`.
 
     Attributes:
-        alpha: α, how far below the demonstrator's utility is good enough.
+        alpha: α, how far below the demonstrator's utility is good enough. Left out, it is 1 in
+            the rewards' own unit: the power of ten nearest to their range in a demonstration.
         demonstrations: N_T, the trials of a demonstrator that is a policy.
         tests: k1, the trials of each plan.
 
@@ -36,8 +38,9 @@ class System:
     tests: int
 
     def __post_init__(self) -> None:
+        given = not isinstance(self.alpha, Default)
         checked = {
-            "alpha": values.number("alpha", self.alpha, above=0),
+            "alpha": values.number("alpha", self.alpha, above=0) if given else self.alpha,
             "demonstrations": values.whole("demonstrations", self.demonstrations, least=1),
             "tests": values.whole("tests", self.tests, least=1),
         }

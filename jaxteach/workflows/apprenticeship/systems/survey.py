@@ -1,0 +1,75 @@
+"""What the demonstrator's trials say of a system, before any method runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import jax
+import numpy as np
+from jax import Array
+
+from jaxteach.core.numerics.pytree import cast
+from jaxteach.errors import InputError
+from jaxteach.host.checks import values
+from jaxteach.host.checks.values import Floats
+from jaxteach.host.runtime.stopwatch import Stopwatch
+from jaxteach.workflows.apprenticeship.methods.dynamics import Dynamics, Trials
+from jaxteach.workflows.apprenticeship.methods.linear import LinearDynamics
+from jaxteach.workflows.apprenticeship.systems import units
+from jaxteach.workflows.apprenticeship.systems.system import System
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The demonstrator's true utility, and trials of it that no method sees, in float64."""
+
+    system: System
+    utility: float
+    trials: Trials
+    earnings: Floats
+    undefined: Floats
+
+    @classmethod
+    def of(cls, system: System, watch: Stopwatch) -> Self:
+        """Run the demonstrator, or read its recordings."""
+        with jax.enable_x64(True):
+            found = watch.call(_watch, *cast((system.dynamics, system.demonstrator), float))
+        utility, *others = jax.tree.map(np.asarray, found)
+        if not np.isfinite(utility):
+            raise InputError(f"the demonstrator's utility is {utility}: the reward must be finite")
+        return cls(system, float(utility), *others)
+
+    def notes(self, kappa: float | None, dtype: str) -> Iterator[str]:
+        """Say what in a continuous system, or in a given κ, would mislead the apprentice."""
+        dynamics, trials = self.system.dynamics, self.trials
+        if not isinstance(dynamics, LinearDynamics):
+            return
+        if count := np.count_nonzero(self.undefined):
+            yield (
+                f"in {count:,} of the demonstrator's {len(self.undefined):,} trials, its input or "
+                "a feature is not finite; each counts as a crash in its utility"
+            )
+        sound: Any = trials.sound
+        recorded = isinstance(self.system.demonstrator, Trials)
+        if not sound.any():
+            return
+        states = trials.states[:, :-1][sound]
+        yield from units.offset_notes(states, dtype)
+        if kappa is None and not recorded:
+            return
+        rows = units.regressors(dynamics, states, trials.actions[sound])
+        if (bad := values.first(~np.isfinite(rows))) is not None:
+            trial, step = np.argwhere(sound)[bad[0]]
+            raise InputError(f"recorded[{trial}]: step {step}: a feature is {rows[bad]}")
+        if kappa is not None:
+            shown = len(sound) if recorded else self.system.demonstrations
+            yield from units.kappa_notes(kappa, rows, shown * dynamics.horizon)
+
+
+@jax.jit
+def _watch(dynamics: Dynamics, shown: Any) -> tuple[Array, Trials, Array, Array]:
+    if isinstance(shown, Trials):
+        trials, utility = shown, dynamics.returns(shown).mean()
+    else:
+        trials, utility = dynamics.sample(shown), dynamics.utility(shown)
+    return utility, trials, dynamics.earnings(trials), dynamics.undefined(trials)
