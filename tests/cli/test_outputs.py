@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import jaxteach
+from jaxteach.host.files.lock import sole_writer
 from tests.helpers import ROOT
 
 LOG, PROBLEM = ROOT / "examples/simulated_log.csv", ROOT / "examples/fractions.json"
@@ -14,7 +15,11 @@ FILES = {
     "bench": ("bench", "--out"),
     "teach": ("teach", PROBLEM, "--lesson"),
 }
-FOLDERS = {"compare": ("compare", LOG, "--out"), "apprentice": ("apprentice", "cliff", "--out")}
+FOLDERS = {
+    "compare": ("compare", LOG, "--out"),
+    "apprentice": ("apprentice", "cliff", "--out"),
+    "demo": ("demo", "--out"),
+}
 COMMANDS = FILES | FOLDERS
 
 
@@ -29,7 +34,7 @@ def refusal(cli, tmp_path, monkeypatch):
     def work(*_, **__):
         pytest.fail("the work began")
 
-    for name in ("fit", "compare", "apprentice", "Lesson"):
+    for name in ("fit", "compare", "apprentice", "Lesson", "sweep"):
         monkeypatch.setattr(jaxteach, name, work)
     monkeypatch.setattr("jaxteach.workflows.benchmarks.reports.measure", work)
 
@@ -108,3 +113,9 @@ def test_a_directory_with_the_name_of_one_output(refusal, arguments, name):
 )
 def test_a_check_that_passes_leaves_nothing(refusal, arguments):
     assert "missing" in refusal(*arguments)
+
+
+def test_plots_are_not_redrawn_in_a_folder_that_a_run_holds(refusal):
+    shutil.copy(ROOT / "tests/release/format-1/results/results.nc", "folder")
+    with sole_writer(Path("folder")):
+        assert "folder" in refusal("plot", "folder")

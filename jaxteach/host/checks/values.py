@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from jaxteach.errors import InputError
 
 Floats = NDArray[Any]
+Mask = NDArray[np.bool_]
 
 _LARGEST_INTEGER = 2**31 - 1
 
@@ -152,7 +153,7 @@ def index(name: str, value: Any, count: int, labels: Sequence[str] | None) -> in
     return whole(name, value, most=count - 1)
 
 
-def first(mask: NDArray[np.bool_]) -> tuple[int, ...] | None:
+def first(mask: Mask) -> tuple[int, ...] | None:
     """Return where `mask` first holds, or None."""
     return tuple(map(int, np.unravel_index(mask.argmax(), mask.shape))) if mask.any() else None
 

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from jaxteach.host.checks.values import Floats
-from jaxteach.host.exact.kernel import Mask
+from jaxteach.host.checks.values import Floats, Mask
 
 _DIGITS = 400  # float64 ends at 1e308
 _TIE = Decimal(10) ** (20 - _DIGITS)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import linalg
 
-from jaxteach.host.checks.values import Floats
-from jaxteach.host.exact.kernel import EPSILON, Mask
+from jaxteach.host.checks.values import Floats, Mask
+from jaxteach.host.exact.kernel import EPSILON
 
 _KRYLOV_STEPS = 300
 _FACTORISE_BELOW = 500

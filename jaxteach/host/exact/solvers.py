@@ -13,10 +13,11 @@ from jaxteach.core.planning.evaluation import evaluate_policy
 from jaxteach.core.planning.policy_iteration import policy_iteration
 from jaxteach.core.problem.problem import Learner, Problem
 from jaxteach.errors import ConvergenceError
-from jaxteach.host.checks.values import Floats
+from jaxteach.host.checks.values import Floats, Mask
 from jaxteach.host.exact import decimals
 from jaxteach.host.exact.equations import Equations
-from jaxteach.host.exact.kernel import EPSILON, Mask, depth, follow, kernel_matrix, sure_pairs
+from jaxteach.host.exact.kernel import EPSILON, kernel_matrix
+from jaxteach.host.scenarios.graph import depth, follow, sure_pairs
 
 _NEARLY_ONE = 1 - EPSILON**0.6
 # Operations in decimals, at about a million a second: to settle a tie, and to get any answer.

@@ -8,16 +8,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jaxteach.core.numerics.arrays import ULPS, epsilon
 from jaxteach.core.problem.features import SparseFeatures
 from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import TeachingWarning
-from jaxteach.host.checks.values import Floats, first
+from jaxteach.host.checks.values import Floats, Mask, first
 from jaxteach.host.scenarios.rows import LARGEST_DUST, Places, find_dust
-
-Mask = NDArray[np.bool_]
 
 
 def warn_of_dust_in_rows(problem: Problem, name: str, dust: Mask) -> None:
@@ -101,13 +98,13 @@ def _first_fatal(kept: Mask, added: Mask, landings: Any, goal: Mask) -> tuple[in
     if not added.any():
         return None
     # SciPy is slow to import.
-    from jaxteach.host.scenarios.sure import sure_pairs
+    from jaxteach.host.scenarios.graph import sure_moves
 
-    safe = sure_pairs(kept, landings, goal)
+    safe = sure_moves(kept, landings, goal)
     unsure = ~(goal | safe.any(axis=1))
     if not unsure.any() or not (risks := added & safe[..., None] & unsure[landings]).any():
         return None
-    lost = ~(goal | sure_pairs(kept | added, landings, goal).any(axis=1))
+    lost = ~(goal | sure_moves(kept | added, landings, goal).any(axis=1))
     return first(risks & lost[landings])
 
 

@@ -11,7 +11,7 @@ from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError, located
 from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
-from jaxteach.host.runtime.machine import size_text
+from jaxteach.host.runtime.machine import require_memory, size_text
 from jaxteach.host.scenarios.problem import make_problem
 from jaxteach.host.scenarios.sparse import holds_sparse, sparse_tables
 
@@ -73,6 +73,7 @@ def require_room(states: float, actions: int, components: int, slots: float) -> 
             f"this gives up to {count} states, whose features would take {size_text(size)}; "
             f"the limit is {size_text(MOST_BYTES)}"
         )
+    require_memory(3 * size, "building this problem", "use fewer states, or ask for more memory")
 
 
 def _tabulated(row: Callable[..., Any], states: Any, actions: Any, components: int) -> Any:

@@ -129,3 +129,9 @@ def test_a_sweep_too_large_for_the_job_is_refused(job):
     job(slurm={"MEM_PER_NODE": 100})
     with pytest.raises(InputError, match=r"episodes would need .* Slurm's --mem allows 105 MB"):
         jaxteach.sweep(SMALL, jaxteach.RandomTeacher(), seeds=10**6)
+
+
+def test_so_is_a_problem(job):
+    job(slurm={"MEM_PER_NODE": 100})
+    with pytest.raises(InputError, match=r"building this problem .* --mem allows 105 MB"):
+        jaxteach.builtin("regression", states=500)

@@ -4,7 +4,7 @@ from scipy import sparse
 
 import jaxteach
 from jaxteach import TeachingWarning, make_mixture, make_problem
-from jaxteach.host.scenarios.sure import sure_pairs
+from jaxteach.host.scenarios.graph import sure_moves
 
 DUST = 1 - 0.7 - 0.3
 
@@ -82,10 +82,11 @@ def test_sure_pairs_are_those_of_the_textbook_fixed_point():
     random, goal = np.random.default_rng(0), np.arange(8) == 0
     for _ in range(200):
         moves, landings = random.random((8, 2, 3)) < 0.6, random.integers(8, size=(8, 2, 3))
+        moves[:, 0, 0] = True  # every state has an instruction
         alive = np.ones(8, bool)
         for _ in range(8):
             stays, alive = ~np.any(moves & ~alive[landings], axis=2), goal
             for _ in range(8):
                 alive = goal | np.any(stays[..., None] & moves & alive[landings], axis=(1, 2))
         leaves = np.any(moves & (landings != np.arange(8)[:, None, None]), axis=2)
-        assert (sure_pairs(moves, landings, goal) == stays & leaves & ~goal[:, None]).all()
+        assert (sure_moves(moves, landings, goal) == stays & leaves & ~goal[:, None]).all()
