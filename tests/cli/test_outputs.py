@@ -1,6 +1,7 @@
 import errno
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -117,5 +118,5 @@ def test_a_check_that_passes_leaves_nothing(refusal, arguments):
 
 def test_plots_are_not_redrawn_in_a_folder_that_a_run_holds(refusal):
     shutil.copy(ROOT / "tests/release/format-1/results/results.nc", "folder")
-    with sole_writer(Path("folder")):
-        assert "folder" in refusal("plot", "folder")
+    with sole_writer(Path("folder")), ThreadPoolExecutor() as other:
+        assert "another jaxteach" in other.submit(refusal, "plot", "folder").result()

@@ -64,7 +64,8 @@ def sure_moves(moves: Mask, landings: Any, goal: Mask) -> Mask:
     edges = np.flatnonzero(moves) // moves.shape[2], landings[moves]
     matrix = sparse.csr_array((moves[moves], edges), (moves[..., 0].size, len(goal)), float)
     safe, _ = sure_pairs(matrix, goal, moves.any(axis=2) | goal[:, None])
-    return safe & np.any(moves & (landings != np.arange(len(goal))[:, None, None]), axis=2)
+    leaves: Mask = np.any(moves & (landings != np.arange(len(goal))[:, None, None]), axis=2)
+    return safe & leaves
 
 
 @lru_cache(maxsize=2)

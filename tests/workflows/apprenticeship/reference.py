@@ -53,9 +53,7 @@ def apprentice(kernel, reward, start, crash, demonstrator, seed, alpha=1, shown=
 
     bar, crashes = run(demonstrator, shown)[0] - alpha / 2, 0
     for iteration in range(1, 31):
-        visits = counts.sum(axis=2)
-        preference = visits + visits.sum(axis=0) / visits.sum()
-        policy = best_policy(fitted(counts), reward, len(demonstrator), preference)
+        policy = best_policy(fitted(counts), reward, len(demonstrator), counts.sum(axis=2))
         measured, crashed = run(policy, tests)
         crashes, trials = crashes + crashed, iteration * tests
         if measured >= bar:

@@ -93,8 +93,7 @@ def test_plans_are_optimal_for_the_maximum_likelihood_model(rule, seed):
 
     def plan(dynamics, demonstrator):
         trials = dynamics.run(jax.random.key(seed), demonstrator, 3)
-        statistics = dynamics.statistics(trials)
-        return trials, TablePlanner(rule).plan(jax.random.key(0), dynamics, statistics)
+        return trials, TablePlanner(rule).plan(None, dynamics, dynamics.statistics(trials))
 
     trials, ours = in_dtype("float64", jax.jit(plan), system.dynamics, system.demonstrator)
     counts = np.zeros((7, 3, 7))  # the last state is the failure

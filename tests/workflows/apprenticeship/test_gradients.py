@@ -63,8 +63,6 @@ def test_the_apprentice_does_without_a_useless_gradient_and_says_so(reward, best
     [
         ({"features": lambda x: x + undefined_slope(x)}, BEST, (True, False)),
         ({"input_cost": undefined_slope}, BEST, (True, False)),
-        # The reward is NaN below 2, where its gradient is finite.
-        ({"reward": lambda x: excess(x) + jnp.where(x < 2, jnp.nan, 0)}, BEST, (True, False)),
         # The cost alone has a gradient, and it leads to doing nothing.
         ({"reward": lambda x: x < 3.8, "input_cost": lambda u: u @ u / 100}, 8, (False, True)),
     ],
@@ -77,6 +75,18 @@ def test_so_does_the_planner_whatever_the_cause(changes, best, flags):
     found = in_dtype("float32", jax.jit(plan), tank(**changes).dynamics)
     assert (found.undefined_gradient, found.flat_gradient) == flags
     assert found.promised == pytest.approx(best, abs=0.3)
+
+
+def test_a_reward_of_nan_with_a_finite_gradient_is_flagged_and_never_planned_for():
+    def plan(dynamics):
+        first = dynamics.idle().replace(center=dynamics.start)
+        found = improve(jax.random.key(0), dynamics, first, 200)
+        return found.undefined_gradient, dynamics.utility(found.policy), dynamics.utility(first)
+
+    system = tank(reward=lambda x: excess(x) + jnp.where(x < 2, jnp.nan, 0))
+    flagged, utility, at_first = in_dtype("float32", jax.jit(plan), system.dynamics)
+    assert flagged
+    assert utility >= at_first
 
 
 @pytest.mark.optimised

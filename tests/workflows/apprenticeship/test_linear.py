@@ -5,7 +5,9 @@ import pytest
 from scipy.ndimage import gaussian_filter, map_coordinates
 
 import jaxteach
+from jaxteach.host.runtime.stopwatch import Stopwatch
 from jaxteach.workflows.apprenticeship.methods.policy_search import PolicySearch, improve
+from jaxteach.workflows.apprenticeship.systems.survey import Survey
 from tests.helpers import in_dtype
 
 PLANT = jaxteach.builtin_system("plant")
@@ -67,10 +69,11 @@ def test_the_planner_matches_a_grid_planner_on_the_plant():
 def test_the_planner_matches_riccati_where_the_bound_never_binds():
     a, b = np.array([[1.1, 0.3, 0], [0, 1, 0.3], [0.1, 0, 0.9]]), np.array([[0, 0], [1, 0], [0, 1]])
     noise, start = 1e-3 * np.array([[2, 1, 0], [1, 2, 0], [0, 0, 1]]), np.array([0.2, 0, -0.1])
-    weight, cost = np.eye(3), 0.0
+    weight, cost, gains = np.eye(3), 0.0, []
     for _ in range(20):
         gain = np.linalg.solve(0.5 * np.eye(2) + b.T @ weight @ b, b.T @ weight @ a)
         weight, cost = np.eye(3) + a.T @ weight @ (a - b @ gain), cost + np.trace(weight @ noise)
+        gains.insert(0, gain)
     assert np.linalg.norm(gain @ start) < 0.5
     system = jaxteach.make_linear_system(
         state_matrix=a,
@@ -80,9 +83,12 @@ def test_the_planner_matches_riccati_where_the_bound_never_binds():
         horizon=20,
         reward=lambda x: -x @ x,
         input_cost=lambda u: u @ u / 2,
-        demonstrator=lambda *_: jnp.zeros(2),
+        demonstrator=lambda key, step, x: -jnp.array(gains, x.dtype)[step] @ x,
     )
-    assert -planned_utility(system) == pytest.approx(cost + start @ weight @ start, rel=0.03)
+    # The sample's own error is a third of the tolerance, so both policies meet the same draws.
+    best = Survey.of(system, Stopwatch()).earnings.sum(axis=1)
+    assert abs(best.mean() + cost + start @ weight @ start) < 4 * best.std() / len(best) ** 0.5
+    assert planned_utility(system) == pytest.approx(best.mean(), rel=0.03)
 
 
 @pytest.mark.optimised

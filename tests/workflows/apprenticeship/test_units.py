@@ -175,14 +175,24 @@ def test_discrete_rewards_may_have_any_unit(power):
 
 @pytest.mark.optimised
 @pytest.mark.parametrize("seed", range(3))
-def test_the_order_of_states_and_actions_does_not_matter(seed):
-    random = np.random.default_rng(seed)
-    study = cliff(states=random.permutation(25), actions=random.permutation(4))
+def test_the_order_of_states_does_not_matter(seed):
+    study = cliff(states=np.random.default_rng(seed).permutation(25))
     assert study.demonstrator_utility == pytest.approx(12.282339)
     ours, plain = study.summary(), plain_cliff().summary()
     for name in ("utility", "trials", "crashes"):
         error = np.hypot(ours[f"{name}_stderr"], plain[f"{name}_stderr"])
         assert (abs(ours[name] - plain[name]) < 4 * error).all()
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize("seed", range(3))
+def test_the_order_of_actions_only_settles_ties(seed):
+    study = cliff(actions=np.random.default_rng(seed).permutation(4))
+    assert study.demonstrator_utility == pytest.approx(12.282339)
+    assert study.runs.within_alpha.all()
+    ours, plain = study.summary().iloc[0], plain_cliff().summary().iloc[0]
+    error = np.hypot(ours.crashes_stderr, plain.crashes_stderr)
+    assert abs(ours.crashes - plain.crashes) < 4 * error
 
 
 @pytest.mark.optimised

@@ -99,15 +99,13 @@ class DiscreteDynamics(Dynamics):
 
     def induct(
         self,
-        key: Array,
         counts: Array,
         trusted: Array,
         otherwise: Callable[[Array, Array], Array],
         reward: Array | None = None,
     ) -> Plan:
-        """Plan exactly on the `trusted` pairs' frequencies.
+        """Plan exactly on the `trusted` pairs' frequencies. A tie goes to the action tried most.
 
-        A tie goes to the action tried most in that state, then in all states, and then by lot.
         `otherwise` gives the other pairs' future, from the next values and the steps left.
         """
         gains = self.reward if reward is None else reward
@@ -122,11 +120,7 @@ class DiscreteDynamics(Dynamics):
         left = (self.horizon - self._steps()).astype(gains.dtype)
         values, futures = lax.scan(earlier, gains, left, reverse=True)
         best = best_actions(-futures, self.allowed[None])
-        lots = jax.random.uniform(key, visits.shape[1:], jnp.float32)
-        ranks = jnp.argsort(jnp.lexsort((lots, jnp.sum(visits, axis=0))))
-        tried = jnp.where(best, visits[None], -1)
-        best = tried == jnp.max(tried, axis=-1, keepdims=True)
-        policy = jnp.argmax(jnp.where(best, ranks[None, None], -1), axis=-1).astype(jnp.int32)
+        policy = jnp.argmax(jnp.where(best, visits[None], -1), axis=-1).astype(jnp.int32)
         return Plan(policy, contract(self.start, values), jnp.bool_(True))
 
     def _steps(self) -> Array:
@@ -144,5 +138,4 @@ class TablePlanner(Planner):
             "failure": lambda values, left: dynamics.failure * left,
             "uniform": lambda values, left: jnp.mean(values),
         }
-        tried = jnp.any(statistics > 0, axis=-1)
-        return dynamics.induct(key, statistics, tried, rules[self.unvisited])
+        return dynamics.induct(statistics, jnp.any(statistics > 0, axis=-1), rules[self.unvisited])

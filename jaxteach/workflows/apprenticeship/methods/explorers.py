@@ -1,8 +1,5 @@
 """R-max and E³, which seek out what they do not know. Each plans again before every trial."""
 
-from functools import partial
-
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -36,10 +33,9 @@ class RMax(Explorer):
         self, key: Array, dynamics: DiscreteDynamics, statistics: Array, bar: Array
     ) -> Attempt:
         known = jnp.sum(statistics, axis=-1) >= self.known_after
-        (for_plan, for_trial), most = jax.random.split(key), jnp.max(dynamics.reward)
-        plan = dynamics.induct(for_plan, statistics, known, lambda _, left: most * left)
+        plan = dynamics.induct(statistics, known, lambda _, left: jnp.max(dynamics.reward) * left)
         utility = dynamics.utility(plan.policy)
-        trials = dynamics.run(for_trial, plan.policy, 1)
+        trials = dynamics.run(key, plan.policy, 1)
         return Attempt(plan, utility, trials, utility < bar, utility >= bar)
 
 
@@ -57,11 +53,9 @@ class E3(Explorer):
 
         visits, reward = jnp.sum(statistics, axis=-1), dynamics.reward
         known = ~jnp.any(lacking(visits, dynamics.allowed), axis=1, keepdims=True)
-        for_plan, for_trial = jax.random.split(key)
-        induct = partial(dynamics.induct, for_plan, statistics, known)
-        exploit = induct(lambda _, left: dynamics.failure * left)
+        exploit = dynamics.induct(statistics, known, lambda _, left: dynamics.failure * left)
         # This one's promise is the expected number of steps spent outside the known states.
-        explore = induct(lambda _, left: left, jnp.zeros_like(reward))
+        explore = dynamics.induct(statistics, known, lambda _, left: left, jnp.zeros_like(reward))
         worthwhile = explore.promised * (jnp.max(reward) - dynamics.failure) >= self.alpha / 2
         policy = jnp.where(worthwhile, explore.policy, exploit.policy)
 
@@ -73,5 +67,5 @@ class E3(Explorer):
             return action, visits.at[state, action].add(1)
 
         passed = exploit.promised >= bar
-        trials = dynamics.drive(for_trial, act, visits, 1)
+        trials = dynamics.drive(key, act, visits, 1)
         return Attempt(exploit, dynamics.utility(exploit.policy), trials, ~passed, passed)

@@ -154,7 +154,8 @@ def ridge(root: Array, penalties: Array) -> tuple[Array, Array, Array]:
 
 def least_pivot(columns: Array) -> Array:
     """Return how much of each column the others must leave, for that to be more than rounding."""
-    return 100 * epsilon(columns.dtype) * jnp.linalg.norm(columns, axis=0)
+    lengths: Array = jnp.linalg.norm(columns, axis=0)
+    return 100 * epsilon(columns.dtype) * lengths
 
 
 def _with_rows(root: Array, rows: Array, kept: Array) -> Array:

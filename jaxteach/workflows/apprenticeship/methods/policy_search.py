@@ -8,6 +8,7 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array, lax
 from jax.flatten_util import ravel_pytree
@@ -84,7 +85,7 @@ def imitation(model: LinearDynamics, statistics: Regression) -> Feedback:
     landings = statistics.transitions[:, -size:]
     typical = jnp.linalg.norm(landings, axis=0) / jnp.sqrt(statistics.count.astype(root.dtype))
     scale = jnp.where(spread > least_pivot(root[:, :size]), spread, typical)
-    scale = jnp.where(scale > 0, scale, jnp.finfo(root.dtype).max)
+    scale = jnp.where(scale > 0, scale, np.finfo(root.dtype).max)
 
     pushes = jnp.linalg.norm(root[:, size:], axis=0)
     probes = jax.vmap(model.regressors, (None, 0))(

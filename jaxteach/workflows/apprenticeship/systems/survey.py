@@ -53,7 +53,7 @@ class Survey:
         recorded = isinstance(self.system.demonstrator, Trials)
         if not sound.any():
             return
-        states = trials.states[:, :-1][sound]
+        states = np.asarray(trials.states)[:, :-1][sound]
         yield from units.offset_notes(states, dtype)
         if kappa is None and not recorded:
             return

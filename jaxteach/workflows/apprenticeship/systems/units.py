@@ -36,7 +36,7 @@ def limits(dynamics: LinearDynamics) -> Floats:
     def landings(states: Any, actions: Any) -> Floats:
         rows = regressors(dynamics, states, actions)
         # This is a rough measure. Where a feature has no value, it adds nothing.
-        return np.where(np.isfinite(rows), rows, 0) @ np.asarray(dynamics.matrix).T
+        return np.asarray(np.where(np.isfinite(rows), rows, 0) @ dynamics.matrix.T)
 
     inputs = np.vstack([rest, np.eye(len(rest)), -np.eye(len(rest))])
     pushed = landings(np.tile(start, (len(inputs), 1)), inputs)
