@@ -87,10 +87,8 @@ class CertaintyEquivalentTeacher(Teacher[_Shared, _State]):
     def observe(
         self, key: Array, shared: _Shared, state: _State, transition: Transition
     ) -> tuple[_State, Array]:
-        ellipsoid, values = (
-            shared.ellipsoid,
-            Values(lambda at: state.plan.finite_values[at] / shared.unit),
-        )
+        ellipsoid = shared.ellipsoid
+        values = Values(lambda at: state.plan.finite_values[at] / shared.unit)
         ridge = ellipsoid.update(shared.problem, state.evidence.statistics, transition, values)
         evidence, due = state.evidence.updated(ellipsoid, ridge, ellipsoid.lam)
         return state.replace(evidence=evidence), due & (ellipsoid.delta0 > 0)

@@ -46,9 +46,8 @@ class HostSolver(Solver):
     def _largest_cost(self, theta0: tuple[float, ...]) -> float:
         largest = 0.0
         for theta in bound_candidates(self.problem, np.array(theta0)):
-            if (
-                solution := self._roughly(point_of(self.problem, "theta", theta))
-            ).converged:  # else it is as good as infinite
+            solution = self._roughly(point_of(self.problem, "theta", theta))
+            if solution.converged:  # else it is as good as infinite
                 values = np.asarray(solution.values)
                 largest = values.max(where=np.isfinite(values), initial=largest)
         return largest
