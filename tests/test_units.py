@@ -31,8 +31,8 @@ def costs(seed=0):
     return np.random.default_rng(seed).uniform(1, 2, (6, 3))
 
 
-def run(scenario, teachers=TEACHERS):
-    return jaxteach.sweep(scenario, teachers, seeds=200)
+def run(scenario, teachers=TEACHERS, seeds=200):
+    return jaxteach.sweep(scenario, teachers, seeds=seeds)
 
 
 def assert_same_steps(found, expected):
@@ -103,7 +103,7 @@ def test_renumbering_changes_no_teachers_mean_cost():
     )
     renumbered = jaxteach.make_scenario(other, [0.9, 0.1], starts=states == 0)
     for found, expected in zip(
-        *(rows(run(one, teachers)) for one in (renumbered, scenario)), strict=True
+        *(rows(run(one, teachers, 5000)) for one in (renumbered, scenario)), strict=True
     ):
         error = np.hypot(found.adjusted_stderr, expected.adjusted_stderr)
         assert found.adjusted_cost == pytest.approx(expected.adjusted_cost, 1e-5, 4 * error)

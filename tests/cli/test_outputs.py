@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import jaxteach
+from jaxteach.cli.common import with_error
 from jaxteach.host.files.lock import sole_writer
 from tests.helpers import ROOT
 
@@ -120,3 +121,16 @@ def test_plots_are_not_redrawn_in_a_folder_that_a_run_holds(refusal):
     shutil.copy(ROOT / "tests/release/format-1/results/results.nc", "folder")
     with sole_writer(Path("folder")), ThreadPoolExecutor() as other:
         assert "another jaxteach" in other.submit(refusal, "plot", "folder").result()
+
+
+@pytest.mark.parametrize(
+    ("mean", "error", "text"),
+    [
+        (4.5312, 0.0123, "4.531 ± 0.012"),
+        (4.5312e-6, 1.23e-8, "0.000004531 ± 0.000000012"),
+        (1e6 + 4.5312, 0.123, "1000004.53 ± 0.12"),
+        (4.5, 1e-15, "4.5 ± 0"),
+    ],
+)
+def test_an_error_is_shown_in_any_units_and_beside_a_large_mean(mean, error, text):
+    assert with_error(mean, error) == text

@@ -93,7 +93,7 @@ def detailed_solution(
     sure, safe, proper = sure_states(problem, kernel)
     live = sure & ~problem.goal
     choices = safe & live[:, None]
-    states, actions = jnp.arange(problem.num_states), jnp.arange(problem.num_actions)
+    states, actions = (jnp.arange(count, dtype=jnp.int32) for count in problem.cost.shape)
     nearly_one = 1 - epsilon(problem.dtype) ** 0.6
     easier_cost = price_free_actions(problem).cost
 
@@ -136,7 +136,7 @@ def detailed_solution(
         best = DetailedSolution.of(found)
         best = best.replace(regrets=jnp.where(fine & choices, jnp.maximum(gaps, 0), best.regrets))
         return _Search(
-            stage=jnp.where(converged, _Stage.DONE, search.stage + settled),
+            stage=jnp.where(converged, _Stage.DONE, search.stage + jnp.int32(settled)),
             policy=jnp.where(settled, policy, better),
             comparable=~settled,
             costs=select(costs.sound, costs, last),

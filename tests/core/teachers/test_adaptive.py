@@ -104,9 +104,10 @@ def test_certainty_equivalent_follows_a_numpy_transcription():
             assert (action, count, *estimate) == pytest.approx(
                 (solution.policy[state], plans, *theta), abs=1e-7
             )
-            feature = 0.95 * phi[:, state, action] @ solution.values
+            values = solution.values / problem.cost[~problem.goal].min()
+            feature = 0.95 * phi[:, state, action] @ values
             precision = precision + np.outer(feature, feature)
-            moment = moment + feature * solution.values[landed]
+            moment = moment + feature * values[landed]
             if np.linalg.det(precision) >= 2 * determinant or t >= 2 * planned_at + lam:
                 faces = reference.faces(np.linalg.solve(precision, moment), precision)
                 theta = min(

@@ -7,8 +7,8 @@ import pytest
 
 import jaxteach
 from jaxteach import InputError
+from jaxteach.core.numerics.digests import digest
 from jaxteach.host.files import problem as problem_files
-from jaxteach.workflows.sweeps.experiment import digest
 from tests.helpers import ROOT
 
 TEXT = (ROOT / "examples/fractions.json").read_text(encoding="utf-8").replace("halves", "moitiés")

@@ -49,18 +49,19 @@ def cart(state=(1, 1), push=1.0, reward=1.0, offset=0.0, **changes):
 
 
 @jax.jit  # One program serves every unit.
-def _learn(dynamics, scales):
+def _learn(dynamics, scales, seed):
     earn, demonstrator = cart_functions(*scales)
     planner = PolicySearch(None, True, 200)
     method = loop.Apprentice(4, planner, Given(demonstrator), scales[2], None, 5, 5)
-    return loop.run((dynamics.replace(reward=earn), method), jax.random.key(0))
+    return loop.run((dynamics.replace(reward=earn), method), jax.random.key(seed))
 
 
 @cache
-def learnt(state=(1, 1), push=1.0, reward=1.0, offset=0.0):
+def learnt(state=(1, 1), push=1.0, reward=1.0, offset=0.0, seed=0):
     dynamics = cart(state, push, reward, offset).dynamics
     dynamics = dynamics.replace(limit=units.limits(dynamics), reward=None)
-    run = in_dtype("float32", _learn, dynamics, (np.array(state, float), push, reward, offset))
+    scales = np.array(state, float), push, reward, offset
+    run = in_dtype("float32", _learn, dynamics, scales, seed)
     assert run.status == loop.Ending.CONVERGED
     return run.history.utility[-1] / reward
 
@@ -78,8 +79,12 @@ def test_each_state_and_the_reward_may_have_any_unit(powers):
 @pytest.mark.optimised
 @pytest.mark.parametrize("push", [1e-4, 1e-6])
 def test_so_may_an_input_that_never_meets_its_bound(push):
-    assert learnt(push=1e-2) > learnt() + 2
-    assert learnt(push=push) == pytest.approx(learnt(push=1e-2), rel=0.01)
+    # With so strong an input, rounding alone can send one search to another local optimum.
+    ours, plain = (
+        np.mean([learnt(push=one, seed=seed) for seed in range(20)]) for one in (push, 1e-2)
+    )
+    assert plain > learnt() + 2
+    assert ours == pytest.approx(plain, rel=0.01)
 
 
 @pytest.mark.optimised
