@@ -89,15 +89,9 @@ def bars(
     order, places = list(dict.fromkeys(groups)), np.arange(len(labels))
     colors = [look(order.index(group))["color"] for group in groups]
     lengths = np.where(np.isfinite(means), means, 0)
-    ax.barh(
-        places,
-        lengths,
-        0.65,
-        color=colors,
-        alpha=0.7,  # so that an interval shows even on black
-        xerr=np.nan_to_num([means - low, high - means]),
-        capsize=3,
-    )
+    spans = np.nan_to_num([means - low, high - means])
+    ax.errorbar(lengths, places, xerr=spans, fmt="none", ecolor="black", capsize=3)
+    ax.barh(places, lengths, 0.65, color=colors, alpha=0.7)  # an interval shows even on black
     for place, end, note in zip(places, np.fmax(np.fmax(high, lengths), 0), notes, strict=True):
         ax.annotate(
             note, (end, place), (5, 0), textcoords="offset points", va="center", fontsize="small"

@@ -98,5 +98,5 @@ def _parsed(texts: pd.Series) -> pd.Series:
             parsed = pd.to_datetime(texts[others], format="mixed", utc=True, errors="coerce")
         # pandas 2 only warns of a zone that it cannot place.
         if not doubts:
-            times[others] = parsed.dt.as_unit("us")
+            times = times.mask(others, parsed.dt.as_unit("us"))
     return times
