@@ -96,6 +96,7 @@ def items_of(chunks: Sequence[Chunk]) -> Items:
 
 def _joined(arrays: list[np.ndarray]) -> np.ndarray:
     """Join along the first axis; trajectories are padded to the longest."""
-    widest = np.max([array.shape for array in arrays], axis=0)
-    pads = ([(0, 0), *((0, extra) for extra in (widest - array.shape)[1:])] for array in arrays)
+    shapes = np.array([array.shape[1:] for array in arrays], int)
+    missing: list[list[int]] = (shapes.max(axis=0) - shapes).tolist()
+    pads = ([(0, 0), *((0, extra) for extra in extras)] for extras in missing)
     return np.concatenate([np.pad(array, pad) for array, pad in zip(arrays, pads, strict=True)])
