@@ -90,15 +90,26 @@ def test_a_reward_of_nan_with_a_finite_gradient_is_flagged_and_never_planned_for
 
 
 @pytest.mark.optimised
-def test_an_unstable_system_is_planned_for_as_well_without_the_gradient():
+@pytest.mark.parametrize(
+    ("growth", "path", "reward"),
+    [
+        (1.3, [1, 0.8, 0.54, 0.202], lambda x: undefined_slope(x) - x @ x),
+        (1.3, [1, 0.8, 0.54, 0.202], lambda x: -x @ x),
+        (1.0, [2, 1.5, 1, 0.5], lambda x: -x @ x),
+    ],
+    ids=["unstable without a gradient", "unstable", "stable"],
+)
+def test_full_input_does_not_end_in_chatter_whatever_the_key(growth, path, reward):
     def plan(dynamics):
         first = dynamics.idle().replace(scale=dynamics.start / 4)
-        return improve(jax.random.key(0), dynamics, first, 200).promised
+        keys = jax.random.split(jax.random.key(0), 16)
+        return jax.vmap(lambda key: improve(key, dynamics, first, 200).promised)(keys)
 
-    system = tank(state_matrix=[[1.3]], start=[1], reward=lambda x: undefined_slope(x) - x @ x)
-    # Full input gives 1, 0.8, 0.54, 0.202 and then 0. The noise costs about 0.05 more.
-    best = -np.sum(np.square([1, 0.8, 0.54, 0.202])) - 0.05
-    assert in_dtype("float32", jax.jit(plan), system.dynamics) == pytest.approx(best, abs=0.1)
+    system = tank(state_matrix=[[growth]], start=path[:1], reward=reward)
+    # Full input gives the path and then 0. The noise costs about 0.05 more.
+    best = -np.sum(np.square(path)) - 0.05
+    promised = in_dtype("float32", jax.jit(plan), system.dynamics)
+    assert promised == pytest.approx([best] * 16, abs=0.1)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])

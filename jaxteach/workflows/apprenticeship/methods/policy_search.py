@@ -35,9 +35,16 @@ _LEARNING_RATE = 0.05
 _GROWING = 0.4
 # A policy's unit of input moves the state by at most this many of its spreads in a step.
 _STRONGEST = 10
+# After each stretch of steps, the search may take back one of these shares of its whole change.
+_STRETCH = 20
+_RETREATS = 0, 0.25, 0.5, 0.75
+# After this share of the search, its steps are too short to recover from a wrong retreat.
+_RETREATING = 0.6
 
-# From a key, the weights and the share of the search that is done, to the utility's slope.
-Slope = Callable[[Array, Array, Array], Array]
+# From a key, the weights and the share of the search that is done, to a vector like the weights.
+OfWeights = Callable[[Array, Array, Array], Array]
+# The weights, Adam's state, and whether a slope was not finite.
+_Ascent = tuple[Array, optax.OptState, Array]
 
 
 class PolicySearch(Planner):
@@ -141,6 +148,16 @@ def improve(key: Array, model: LinearDynamics, first: Feedback, steps: int) -> P
         most = jnp.quantile(jnp.abs(gaps), jnp.where(flat, 1, 0.5).astype(dtype))
         return contract(jnp.clip(gaps, -most, most), shifts)
 
+    def retreat(key: Array, weights: Array, done: Array) -> Array:
+        # Full input pays at first, so the gains grow until the input chatters between its bounds,
+        # where no slope leads back. Scaling the last layer alone keeps the policy's shape.
+        change = ravel_pytree(unravel(weights - start).replace(inner=jnp.zeros_like(inner)))[0]
+        options = weights[None] - jnp.array(_RETREATS, dtype)[:, None] * change[None]
+        draws = model.draw(key, _BATCH)
+        totals = jax.vmap(lambda at: jnp.sum(earnings(at, draws, done)))(options)
+        best = options[jnp.argmax(jnp.where(jnp.isfinite(totals), totals, -jnp.inf))]
+        return jnp.where(done <= _RETREATING, best, weights)
+
     def check(weights: Array) -> tuple[Array, Array]:
         trials = model.replay(policy(weights), checks)
         utility, slopes = jax.value_and_grad(
@@ -148,31 +165,37 @@ def improve(key: Array, model: LinearDynamics, first: Feedback, steps: int) -> P
         )(trials.states)
         return jnp.where(jnp.isfinite(utility), utility, -jnp.inf), jnp.all(slopes == 0)
 
-    found, undefined = _ascend(for_search, derivative, start, steps, steps)
+    found, undefined = _ascend(for_search, derivative, retreat, start, steps, steps)
     both = jnp.stack([start, found])
     utilities, flats = lax.map(check, both)
     best, promised = both[jnp.argmax(utilities)], jnp.max(utilities)
     flat = flats[0] | (jnp.all(found == start) & ~undefined)
     taken = jnp.where(undefined | flat, steps, 0)
-    found, _ = _ascend(for_search, partial(differences, flat), best, steps, taken)
+    found, _ = _ascend(for_search, partial(differences, flat), retreat, best, steps, taken)
     utility = check(found)[0]
     best, promised = select(utility > promised, (found, utility), (best, promised))
     return Plan(policy(best), promised, jnp.bool_(True), undefined, flat)
 
 
 def _ascend(
-    key: Array, slope_at: Slope, weights: Array, steps: int, taken: Array | int
+    key: Array,
+    slope_at: OfWeights,
+    retreat: OfWeights,
+    weights: Array,
+    steps: int,
+    taken: Array | int,
 ) -> tuple[Array, Array]:
     """Return the weights after `taken` of Adam's `steps`, and whether a slope was not finite."""
     # With more momentum it can overshoot, and then rounding decides which optimum it finds.
     optimiser = optax.adam(optax.cosine_decay_schedule(_LEARNING_RATE, steps), b1=0.5, b2=0.9)
 
-    def advance(
-        step: Array, carry: tuple[Array, optax.OptState, Array]
-    ) -> tuple[Array, optax.OptState, Array]:
-        weights, state, undefined = carry
+    def at(step: Array, function: OfWeights, weights: Array) -> Array:
         done = jnp.asarray(step, weights.dtype) / steps
-        slope = slope_at(jax.random.fold_in(key, step), weights, done)
+        return function(jax.random.fold_in(key, step), weights, done)
+
+    def advance(step: Array, carry: _Ascent) -> _Ascent:
+        weights, state, undefined = carry
+        slope = at(step, slope_at, weights)
         finite, largest = jnp.all(jnp.isfinite(slope)), jnp.max(jnp.abs(slope))
         # Only its direction counts, so neither the rewards' units nor one wild trial does.
         update, state = optimiser.update(
@@ -180,6 +203,11 @@ def _ascend(
         )
         return weights - update, state, undefined | ~finite
 
+    def stretch(index: Array, carry: _Ascent) -> _Ascent:
+        end = jnp.minimum((index + 1) * _STRETCH, steps)
+        weights, state, undefined = lax.fori_loop(index * _STRETCH, end, advance, carry)
+        return at(end, retreat, weights), state, undefined
+
     carry = weights, optimiser.init(weights), jnp.bool_(False)
-    weights, _, undefined = lax.fori_loop(0, taken, advance, carry)
+    weights, _, undefined = lax.fori_loop(0, -(-taken // _STRETCH), stretch, carry)
     return weights, undefined
