@@ -38,7 +38,10 @@ class LessonRecord(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def write(record: LessonRecord, path: PathLike, known: list[EpisodeRecord] | None) -> None:
-    """Save a lesson, atomically, unless the file no longer holds the episodes `known` of it."""
+    """Save a lesson, atomically, but never over another writer's episodes.
+
+    `known` is what the caller last read from this file or wrote to it; None overwrites anything.
+    """
     # The file is opened first, so that a bad path is an `OSError`; the lock outlasts its renaming.
     with ExitStack() as held, replacing(path) as file:
         held.enter_context(sole_writer(path))

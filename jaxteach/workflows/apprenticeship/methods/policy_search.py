@@ -185,7 +185,10 @@ def _ascend(
     steps: int,
     taken: Array | int,
 ) -> tuple[Array, Array]:
-    """Return the weights after `taken` of Adam's `steps`, and whether a slope was not finite."""
+    """Return the weights after Adam's `steps`, and whether a slope was not finite.
+
+    `retreat` follows each stretch of steps. `taken` is `steps`, or 0 to skip the search.
+    """
     # With more momentum it can overshoot, and then rounding decides which optimum it finds.
     optimiser = optax.adam(optax.cosine_decay_schedule(_LEARNING_RATE, steps), b1=0.5, b2=0.9)
 
