@@ -6,7 +6,15 @@ from typing import Annotated, Any
 import typer
 
 import jaxteach
-from jaxteach.cli.common import AsJson, Devices, print_json, print_table, start_jax, with_error
+from jaxteach.cli.common import (
+    AsJson,
+    Devices,
+    print_json,
+    print_table,
+    start_jax,
+    watched,
+    with_error,
+)
 from jaxteach.errors import located
 from jaxteach.host.checks import values
 from jaxteach.host.files.writable import require_writable
@@ -61,7 +69,9 @@ def apprentice(
     }
     settings = {key: value for key, value in given.items() if value is not None}
     with located(name):
-        study = jaxteach.apprentice(system, seeds=seeds, devices=devices, **settings)
+        study = jaxteach.apprentice(
+            system, seeds=seeds, devices=devices, progress=watched(), **settings
+        )
     if out is not None:
         _save(study, out)
     rows, attrs = study.summary().to_dict("records"), study.runs.attrs

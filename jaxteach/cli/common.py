@@ -1,4 +1,4 @@
-"""What the commands share: options, starting JAX, the progress bar, tables and JSON.
+"""What the commands share: options, starting JAX, tables and JSON.
 
 Commands import the host libraries when they run, so that each pays only for its own.
 """
@@ -6,14 +6,13 @@ Commands import the host libraries when they run, so that each pays only for its
 import json
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
 from rich import box
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
 from jaxteach.cli.terminal import visible
@@ -50,17 +49,9 @@ def numbers(option: str, text: str | None) -> list[float] | None:
         ) from None
 
 
-@contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
-    """Yield a function that moves a bar on standard error, if that is a terminal."""
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
-        task = bar.add_task("compiling", total=None)
-        yield lambda done, total: bar.update(
-            task, description="episodes", completed=done, total=total
-        )
+def watched() -> bool:
+    """Return whether to show progress: only on a terminal."""
+    return sys.stderr.isatty()
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:

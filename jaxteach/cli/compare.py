@@ -7,7 +7,7 @@ import typer
 
 import jaxteach
 from jaxteach.cli import log_options as options
-from jaxteach.cli.common import AsJson, print_json, print_table, start_jax
+from jaxteach.cli.common import AsJson, print_json, print_table, start_jax, watched
 from jaxteach.cli.terminal import print_lines
 from jaxteach.host.files.writable import require_writable
 
@@ -35,7 +35,7 @@ def compare(
     start_jax()
     given = options.parsed(problem, columns, skills, goal)
     given |= {"types": types, "threshold": threshold, "mastery": mastery, "seed": seed}
-    result = jaxteach.compare(log, repeats=repeats, **given)
+    result = jaxteach.compare(log, repeats=repeats, progress=watched(), **given)
     if out is not None:
         _save(result, out)
     rows = result.savings.to_dict("records")

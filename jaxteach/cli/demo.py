@@ -15,8 +15,8 @@ from jaxteach.cli.common import (
     Devices,
     print_json,
     print_table,
-    progress_bar,
     start_jax,
+    watched,
     with_error,
 )
 from jaxteach.cli.terminal import print_lines
@@ -49,10 +49,10 @@ def demo(
     sweep = partial(jaxteach.sweep, devices=devices)
     regression, styles = map(jaxteach.builtin, ("regression", "styles"))
     # Most of the time goes on waiting for the compiler, which leaves room for other work.
-    with progress_bar() as progress, ThreadPoolExecutor(1) as meanwhile:
+    with ThreadPoolExecutor(1) as meanwhile:
         second = meanwhile.submit(sweep, styles, jaxteach.InformationDirectedTeacher(), seeds=1000)
         meanwhile.submit(import_module, "jaxteach.plots")
-        paper = sweep(regression, teachers, seeds=50, progress=progress)
+        paper = sweep(regression, teachers, seeds=50, progress=watched())
     adaptive = _adaptive(styles, second.result())
     out.mkdir(parents=True, exist_ok=True)
     _plot(paper, adaptive, out / "demo.png")

@@ -7,7 +7,7 @@ import typer
 
 import jaxteach
 from jaxteach.cli import log_options as options
-from jaxteach.cli.common import AsJson, print_json, print_table, start_jax
+from jaxteach.cli.common import AsJson, print_json, print_table, start_jax, watched
 from jaxteach.cli.terminal import print_lines
 from jaxteach.errors import InputError
 from jaxteach.host.files.writable import require_writable
@@ -40,9 +40,9 @@ def fit(
     given = options.parsed(problem, columns, skills, goal)
     with about(log):
         rows: Any = read_log(log, given.pop("columns"), threshold)
-        traced = jaxteach.trace_knowledge(rows, seed=seed) if tracing else None
+        traced = jaxteach.trace_knowledge(rows, seed=seed, progress=watched()) if tracing else None
         given |= {"types": types, "threshold": threshold, "mastery": mastery, "seed": seed}
-        model = jaxteach.fit(rows, **given)
+        model = jaxteach.fit(rows, progress=watched(), **given)
     if out is not None:
         out.parent.mkdir(parents=True, exist_ok=True)
         model.save(out)

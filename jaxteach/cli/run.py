@@ -7,7 +7,7 @@ import jax
 import typer
 
 import jaxteach
-from jaxteach.cli.common import SWEEP_PLOTS, AsJson, Devices, print_json, progress_bar, start_jax
+from jaxteach.cli.common import SWEEP_PLOTS, AsJson, Devices, print_json, start_jax, watched
 from jaxteach.cli.terminal import print_lines
 from jaxteach.host.files.writable import require_writable
 from jaxteach.host.runtime.machine import join_cluster
@@ -38,8 +38,7 @@ def run(
         require_writable(out, *SWEEP_PLOTS)
         loaded = load_experiment(experiment)
     draw = None if out is None else jaxteach.plots.save_all
-    with progress_bar() as progress:
-        results = run_sweep(loaded, out, devices, progress, draw)
+    results = run_sweep(loaded, out, devices, watched(), draw)
     if jax.process_index() > 0:
         return
     if as_json:

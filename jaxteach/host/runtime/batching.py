@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
 import jax
@@ -10,10 +11,13 @@ from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpy.typing import NDArray
 
+from jaxteach.host.runtime import progress
 from jaxteach.host.runtime.stopwatch import Stopwatch
 
 EACH, SAME = PartitionSpec("devices"), PartitionSpec()
 """An argument is split along its first axis, or is the same on every device."""
+# Work that someone follows is done in up to this many calls.
+_MOST_REPORTS = 10
 
 
 def mesh_of(devices: Sequence[Any]) -> Mesh:
@@ -42,21 +46,27 @@ def map_on_devices(
     devices: Sequence[Any],
     *,
     width: int,
+    phase: str,
     watch: Stopwatch | None = None,
 ) -> Any:
     """Return `function(shared, item)` for each item along the first axis, as NumPy arrays.
 
     A device takes `width` items at a time, under `vmap`. On a CPU a width of 1 is often the
-    fastest: an item stays in cache, and waits for no slower one.
+    fastest: an item stays in cache, and waits for no slower one. `phase` names the work on a
+    progress bar.
     """
     count = len(jax.tree.leaves(items)[0])
     mesh = mesh_of(devices[:count])
     width = min(width, -(-count // mesh.size))
-    # Spare places repeat the last item.
-    places = np.minimum(np.arange(count + -count % (mesh.size * width)), count - 1)
-    padded = jax.tree.map(lambda leaf: leaf[places], items)
-    results = (watch or Stopwatch()).call(mapping(function, mesh, width), shared, padded)
-    return jax.tree.map(lambda leaf: np.asarray(leaf)[:count], results)
+    block, calls = mesh.size * width, _MOST_REPORTS if progress.followed() else 1
+    size, parts = -(-count // (block * calls)) * block, []
+    for done in range(0, count, size):
+        progress.report(phase, done, count)
+        # Spare places repeat the last item.
+        part = jax.tree.map(itemgetter(np.minimum(done + np.arange(size), count - 1)), items)
+        parts.append((watch or Stopwatch()).call(mapping(function, mesh, width), shared, part))
+    progress.report(phase, count, count)
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
 
 
 @cache

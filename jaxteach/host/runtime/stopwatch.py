@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import jax
 
+from jaxteach.host.runtime import progress
 from jaxteach.host.runtime.programs import start_compiling
 
 
@@ -22,9 +24,16 @@ class Stopwatch:
         """Count the time inside as running, but for what is counted inside already."""
         return self._counting("run")
 
-    def compiling(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def compiling(self) -> Iterator[None]:
         """Count the time inside as compilation, likewise."""
-        return self._counting("compile")
+        with progress.compiling(), self._counting("compile"):
+            yield
+
+    def awaited(self, program: Future[Any]) -> Any:
+        """Return a program, once it has compiled."""
+        with nullcontext() if program.done() else self.compiling():
+            return program.result()
 
     def compiled(self, jitted: Any, *arguments: Any) -> Any:
         """Return a jitted function's program for such arguments."""

@@ -16,12 +16,13 @@ from jaxteach.host.catalog.teachers import TEACHERS
 from jaxteach.host.checks import values
 from jaxteach.host.files.model import read_model
 from jaxteach.host.files.text import PathLike, check_format, parse_toml, read_text
+from jaxteach.host.runtime.progress import Progress
 from jaxteach.host.scenarios.learner import make_learner
 from jaxteach.host.scenarios.scenario import Scenario, make_scenario
 from jaxteach.host.setup import check_of, options
 from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec
 from jaxteach.workflows.sweeps.lazy_scenarios import LazyScenarios
-from jaxteach.workflows.sweeps.sweep import Progress, run_sweep
+from jaxteach.workflows.sweeps.sweep import run_sweep
 
 FORMAT = 1
 LIMIT = 10 * 10**6
@@ -35,7 +36,7 @@ def run_experiment(
     *,
     out: PathLike | None = None,
     devices: int | None = None,
-    progress: Progress | None = None,
+    progress: Progress = None,
 ) -> xr.Dataset:
     """Run an experiment file, as `jaxteach run` does. The options and the result are `sweep`'s.
 

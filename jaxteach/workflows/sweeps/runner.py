@@ -76,8 +76,7 @@ class PoolRunner:
         log: StepLog,
     ) -> tuple[Pool, int]:
         """Run for `rounds`, planning at each stall. Return the pool, and the next call's rounds."""
-        with self.watch.compiling():
-            advance, plan = program.advance.result(), None
+        advance, plan = self.watch.awaited(program.advance), None
         left = rounds = min(rounds, pool.shape.logged_rounds or rounds)
         began, busy, stalled, spent = time.perf_counter(), True, False, 0.0
         while busy and left and (spent < _SECONDS_A_CALL or left == rounds):

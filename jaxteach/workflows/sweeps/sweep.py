@@ -15,6 +15,7 @@ from jaxteach.core.teachers.protocol import Teacher, is_built_in
 from jaxteach.host.files.results import FORMAT
 from jaxteach.host.files.text import PathLike
 from jaxteach.host.runtime.machine import local_devices
+from jaxteach.host.runtime.progress import Progress, followed, report, shown
 from jaxteach.host.runtime.stopwatch import Stopwatch
 from jaxteach.host.scenarios.scenario import Scenario
 from jaxteach.workflows.sweeps import alerts, hosts
@@ -31,8 +32,6 @@ from jaxteach.workflows.sweeps.signatures import Signature
 from jaxteach.workflows.sweeps.store import Store, holding
 from jaxteach.workflows.sweeps.stored import Stored
 
-Progress = Callable[[int, int], object]
-
 
 def sweep(
     scenarios: Scenario | Sequence[Scenario],
@@ -46,7 +45,7 @@ def sweep(
     trajectories: bool = RunOptions.trajectories,
     out: PathLike | None = None,
     devices: int | None = None,
-    progress: Progress | None = None,
+    progress: Progress = None,
 ) -> xr.Dataset:
     """Run each teacher with each learner, from each start, with each seed.
 
@@ -64,7 +63,7 @@ def sweep(
         trajectories: Whether to record every step.
         out: A folder to save in. The same call resumes there, as does one with other `seeds`.
         devices: How many of this process's devices to use; by default all. See `use_all_cores`.
-        progress: Called now and then with the episodes done and their total.
+        progress: True for a bar, or a function to call with the episodes done and their total.
 
     Returns:
         Each episode's `cost`, `adjusted_cost`, `steps`, `plans`, `cut_plans`, `empty_sets` and
@@ -96,7 +95,7 @@ def run_sweep(
     experiment: Experiment,
     out: PathLike | None,
     devices: int | None,
-    progress: Progress | None,
+    progress: Progress,
     draw: Callable[[xr.Dataset, Path], object] | None = None,
 ) -> xr.Dataset:
     """Run the episodes of `experiment` that `out` lacks, and return them all.
@@ -105,7 +104,7 @@ def run_sweep(
     """
     seeds, watch = experiment.run.seeds, Stopwatch()
     # The folder is released only when no host can still write to it.
-    with ExitStack() as held, together():
+    with ExitStack() as held, together(), shown(progress):
         builder, chosen = ResultsBuilder(experiment), local_devices(devices)
         if out is not None:
             held.enter_context(holding(Path(out)))
@@ -113,11 +112,11 @@ def run_sweep(
         own_name = fingerprint(configuration)
         name, store = _open(experiment, configuration, own_name, out)
         alerts.before(experiment)
-        runner = PoolRunner(chosen, watch, followed=store is not None or progress is not None)
+        runner = PoolRunner(chosen, watch, followed=store is not None or followed())
         builder = _resumed(builder, runner, store, own_name)
         resumed = int(np.count_nonzero(builder.totals["status"][..., :seeds, :]))
         with closing(_missing_episodes(builder, runner, store, own_name)) as chunks:
-            _run(builder, chunks, store, progress)
+            _run(builder, chunks, store)
         hosts.pool_results(builder)
         results = builder.dataset().assign_attrs(
             format=FORMAT,
@@ -132,6 +131,7 @@ def run_sweep(
             seconds_run=watch.run,
         )
         if store and jax.process_index() == 0:
+            report("saving")
             saved = store.finish(results, seeds)
             if draw:
                 draw(saved, store.folder)
@@ -175,9 +175,7 @@ def _resumed(
     return builder
 
 
-def _run(
-    builder: ResultsBuilder, chunks: Iterable[Chunk], store: Store | None, progress: Progress | None
-) -> None:
+def _run(builder: ResultsBuilder, chunks: Iterable[Chunk], store: Store | None) -> None:
     done, total = int(np.count_nonzero(builder.totals["status"])), builder.episodes
     try:
         for chunk in chunks:
@@ -186,8 +184,7 @@ def _run(
             if store:
                 store.add(chunk)
             done += chunk.records["status"].size * jax.process_count()
-            if progress:
-                progress(min(done, total), total)
+            report("episodes", min(done, total), total)
             if another_failed():
                 break
     finally:

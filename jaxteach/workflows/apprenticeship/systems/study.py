@@ -14,6 +14,7 @@ from jaxteach.errors import InputError, TeachingWarning
 from jaxteach.host.checks import values
 from jaxteach.host.runtime.batching import map_on_devices
 from jaxteach.host.runtime.machine import local_devices, require_memory
+from jaxteach.host.runtime.progress import shown as show_progress
 from jaxteach.host.runtime.stopwatch import Stopwatch
 from jaxteach.workflows.apprenticeship.methods import loop
 from jaxteach.workflows.apprenticeship.methods.discrete import (
@@ -54,6 +55,7 @@ def apprentice(
     root_seed: int = 0,
     dtype: str = "float32",
     devices: int | None = None,
+    progress: bool = False,
 ) -> Apprenticeship:
     """Demonstrate, fit, plan and test, until a policy does about as well as the demonstrator.
 
@@ -78,6 +80,7 @@ def apprentice(
         root_seed: Another value gives independent draws.
         dtype: `"float32"` or `"float64"`.
         devices: How many to use; by default all.
+        progress: Whether to show a bar.
 
     Example:
         >>> study = jaxteach.apprentice(jaxteach.builtin_system("cliff"), methods="apprentice")
@@ -112,7 +115,8 @@ def apprentice(
     max_iterations = values.whole("max_iterations", max_iterations, least=1)
     max_trials = None if max_trials is None else values.whole("max_trials", max_trials, least=1)
     names = _names(methods, discrete)
-    survey = Survey.of(system, watch)
+    with show_progress(progress):
+        survey = Survey.of(system, watch)
     shown, alpha = survey.utility, system.alpha
     if isinstance(alpha, units.Default):
         alpha *= units.reward_unit(survey.earnings)
@@ -130,12 +134,14 @@ def apprentice(
         return _EXPLORERS[name](cap, *settings)
 
     runs = {}
-    with jax.enable_x64(dtype == "float64"):
+    with jax.enable_x64(dtype == "float64"), show_progress(progress):
         for name in names:
             shared = *cast((dynamics, method(name)), dtype), root
             width = _width(shared, system, seeds, chosen[0].platform)
             numbers = np.arange(seeds, dtype=np.uint32)
-            runs[name] = map_on_devices(_one, shared, numbers, chosen, width=width, watch=watch)
+            runs[name] = map_on_devices(
+                _one, shared, numbers, chosen, width=width, phase=f"{name}, seeds", watch=watch
+            )
     study = gather(runs, shown, shown if target is None else target, alpha, watch)
     for message in alerts(study.runs, notes):
         warnings.warn(message, TeachingWarning, stacklevel=2)

@@ -22,6 +22,7 @@ from jaxteach.errors import InputError, TeachingWarning
 from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
 from jaxteach.host.exact.solve import evaluate, solve
+from jaxteach.host.runtime.progress import report, shown
 from jaxteach.host.scenarios.learner import make_learner
 from jaxteach.host.scenarios.scenario import make_scenario
 from jaxteach.workflows.logs.likelihoods.types import Types
@@ -49,6 +50,7 @@ def compare(
     goal: Sequence[str] | None = None,
     repeats: int = 20,
     seed: int = 0,
+    progress: bool = False,
 ) -> Comparison:
     """Estimate what the information-directed teacher would save on learners that it has not seen.
 
@@ -61,17 +63,18 @@ def compare(
         (True, (12, 7))
     """
     repeats, seed = values.whole("repeats", repeats, least=2, most=1000), values.whole("seed", seed)
-    with about(log):
+    with about(log), shown(progress):
+        report("reading")
         cells = tabulate(read_log(log, columns, threshold), problem, skills, mastery, goal)
         if (count := cells.counts.shape[0]) < 4:
             raise InputError(
                 f"too little data: a comparison needs 4 learners, and the log has {count}"
             )
         model, whole = of_types(cells, types, threshold, seed)
-    size, notes, start = len(model.theta0), list(model.notes), model.scenario.starts[0]
-    random = np.random.default_rng([seed, 3])
-    halves = np.stack([random.permutation(count) < count // 2 for _ in range(repeats)], axis=1)
-    fits = types_of(cells, np.hstack([halves, ~halves]), size, seed)
+        size, notes, start = len(model.theta0), list(model.notes), model.scenario.starts[0]
+        random = np.random.default_rng([seed, 3])
+        halves = np.stack([random.permutation(count) < count // 2 for _ in range(repeats)], axis=1)
+        fits = types_of(cells, np.hstack([halves, ~halves]), size, seed)
     members = _members(cells, whole)
     worlds = [_aligned(cells, fit, members) for fit in fits[repeats:]]
     known = solve(model.problem, np.eye(size)).values[:, start]
@@ -79,9 +82,11 @@ def compare(
     if np.isfinite(known).all():
         fixed = _fixed_costs(cells, whole, model.problem, start) @ model.theta0
         ceiling = max(1 - float(model.theta0 @ known / (fixed.min() or 1)), 0)
-        runs = [
-            _costs(cells, *pair, seed + k) for k, pair in enumerate(zip(fits, worlds, strict=False))
-        ]
+        runs = []
+        with shown(progress):
+            for k, pair in enumerate(zip(fits, worlds, strict=False)):
+                report("teaching each split", k, repeats)
+                runs.append(_costs(cells, *pair, seed + k))
         table = savings_table(
             np.stack([run[0] for run in runs]), np.stack([w.shares for w in worlds])
         )

@@ -11,6 +11,7 @@ from jaxteach.errors import InputError, TeachingWarning
 from jaxteach.host.checks import values
 from jaxteach.host.exact.solve import solve
 from jaxteach.host.files.model import Fit
+from jaxteach.host.runtime.progress import report, shown
 from jaxteach.host.scenarios.learner import pull_inside
 from jaxteach.workflows.logs.likelihoods.types import Types
 from jaxteach.workflows.logs.models.answer_cells import AnswerCells
@@ -35,6 +36,7 @@ def fit(
     mastery: int = 3,
     goal: Sequence[str] | None = None,
     seed: int = 0,
+    progress: bool = False,
 ) -> Model:
     """Fit a model of the learners in a log: θ0 and δ0 for known features, or else learner types.
 
@@ -51,6 +53,7 @@ def fit(
         mastery: The right answers in a row that finish a skill.
         goal: A transition log's goal states; by default those that nobody leaves.
         seed: For the folds and the restarts.
+        progress: Whether to show a bar.
 
     Example:
         >>> model = jaxteach.fit("examples/simulated_log.csv", types=3, goal=["level 8"])
@@ -58,8 +61,10 @@ def fit(
         (array([0.5, 0.3, 0.2]), {})
     """
     seed = values.whole("seed", seed)
-    with about(log):
+    with about(log), shown(progress):
+        report("reading")
         rows = read_log(log, columns, threshold)
+        report("fitting")
         if isinstance(problem, Problem) and problem.feasible.dimension and types is None:
             _refuse_options(rows, problem, skills, goal)
             if goal is not None:

@@ -69,7 +69,9 @@ class KnownFeatures(Cells):
         )
         shared, devices = (features, jumps, self.problem.feasible.vertices()), local_devices(None)
         with jax.enable_x64(True):
-            thetas, found = map_on_devices(most_likely, shared, counts.T, devices, width=1)
+            thetas, found = map_on_devices(
+                most_likely, shared, counts.T, devices, width=1, phase="fitting the folds"
+            )
         if not found.all():
             raise ConvergenceError("the search for the most likely θ stopped short")
         return np.asarray(thetas)

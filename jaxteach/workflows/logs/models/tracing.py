@@ -13,6 +13,7 @@ from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
 from jaxteach.host.runtime.batching import map_on_devices
 from jaxteach.host.runtime.machine import local_devices, require_memory
+from jaxteach.host.runtime.progress import report, shown
 from jaxteach.workflows.logs.likelihoods.tracing import PARAMETERS, Sequences, trace
 from jaxteach.workflows.logs.models.fit import warn
 from jaxteach.workflows.logs.reading.log import Log, about, read_log
@@ -33,6 +34,7 @@ def trace_knowledge(
     initial: Mapping[str, float] | None = None,
     max_iterations: int = 5000,
     seed: int = 0,
+    progress: bool = False,
 ) -> pd.DataFrame:
     """Fit Bayesian knowledge tracing to each skill of an answer log, by EM.
 
@@ -45,6 +47,7 @@ def trace_knowledge(
         initial: One start in their place: `prior`, `learn`, `guess`, `slip` and any `forget`.
         max_iterations: A cap on EM's steps. With 0, `initial` is only scored.
         seed: For the starts.
+        progress: Whether to show a bar.
 
     Returns:
         A row for each skill: the five parameters, `log_likelihood`, `answers`, `converged`, and
@@ -57,7 +60,8 @@ def trace_knowledge(
         {'sums': 1200}
     """
     forgets, cap = values.flag("forgets", forgets), values.whole("max_iterations", max_iterations)
-    with about(log):
+    with about(log), shown(progress):
+        report("reading")
         rows = read_log(log, columns, threshold)
         if not rows.of_answers:
             raise InputError("knowledge tracing needs an answer log, with skill and correct")
@@ -67,8 +71,9 @@ def trace_knowledge(
     width = max(
         (2**22 if devices[0].platform == "cpu" else 2**30) // (data.right.size * _BYTES_A_PLACE), 1
     )
-    with jax.enable_x64(True):
-        runs = map_on_devices(trace, (data, np.int32(cap)), starts, devices, width=width)
+    with jax.enable_x64(True), shown(progress):
+        shared = data, np.int32(cap)
+        runs = map_on_devices(trace, shared, starts, devices, width=width, phase="restarts")
     best, skills = np.argmax(runs.log_likelihood, axis=0), np.arange(len(names))
     found = runs.parameters[best, :, skills]
     if forgets and initial is None:

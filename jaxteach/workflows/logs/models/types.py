@@ -99,8 +99,9 @@ def _run(matrix: Any, pair: Any, used: Any, first: Floats, shares: Floats) -> li
     width = int(np.clip(_ROOM // (2 * widest * len(shares)), 1, -(-total // len(devices))))
     places = np.minimum(np.arange(total + -total % width), total - 1).reshape(-1, width)
     items = tuple(np.moveaxis(part[..., places], -2, 0) for part in (used, first, shares))
+    phase = f"fitting {len(shares)} type{'s' * (len(shares) > 1)}"
     with jax.enable_x64(True):
-        fitted = map_on_devices(fit_types, counts, items, devices, width=1)
+        fitted = map_on_devices(fit_types, counts, items, devices, width=1, phase=phase)
 
     def one(run: int) -> Types:
         fit: Types = jax.tree.map(lambda leaf: leaf[run // width, ..., run % width].copy(), fitted)
