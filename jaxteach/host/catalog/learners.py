@@ -16,7 +16,7 @@ from jaxteach.host.catalog.builders.skills import skills
 from jaxteach.host.catalog.builders.version_space import version_space
 from jaxteach.host.checks import values
 from jaxteach.host.checks.options import Chance, converted, declared
-from jaxteach.host.scenarios.scenario import Scenario
+from jaxteach.host.scenarios.scenario import Scenario, with_options
 
 _BUILDERS: list[Callable[..., Scenario]] = [
     regression,
@@ -49,14 +49,16 @@ def builtin(name: str, /, **options: Any) -> Scenario:
 def builder_of(name: str, options: Mapping[str, Any]) -> Callable[[], Scenario]:
     """Check a built-in problem's options now, and return a function that builds it."""
     checked = converted(name, _builder(name), options, discount=Chance)
+    made_with = {"builtin": name} | defaults(name) | checked
     discount = checked.pop("discount", None)
 
     def build() -> Scenario:
         with located(name):
             scenario = _builder(name)(**checked)
-        if discount is None:
-            return scenario
-        return scenario.replace(problem=scenario.problem.replace(discount=np.asarray(discount)))
+        if discount is not None:
+            problem = scenario.problem.replace(discount=np.asarray(discount))
+            scenario = scenario.replace(problem=problem)
+        return with_options(scenario, **made_with)
 
     return build
 

@@ -1,7 +1,7 @@
 """A scenario: a problem, the learners to simulate on it, where they start, and the prior."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from jaxteach.errors import InputError
 from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
 from jaxteach.host.scenarios.learner import make_learner, point_of
+from jaxteach.host.scenarios.options import checked_options, still_true
 from jaxteach.host.scenarios.problem import state_list
 
 
@@ -28,6 +29,9 @@ class Scenario:
         delta0: δ0, likewise.
         rules: The classical teaching rules of a built-in learner, by name.
         pure_types: Whether teachers take each learner to be one component, with the chances θ0.
+        shares: Each learner's weight in a mean, `[L]`, summing to 1; or None for equal ones.
+        sampled: Whether the learners are independent draws from a population.
+        options: What it was made with. In a sweep, those that vary label the instances.
 
     Example:
         >>> scenario.replace(learner=[[1, 0], [0, 1]], starts=[0]).learner.theta.shape
@@ -41,11 +45,43 @@ class Scenario:
     delta0: float | None = None
     rules: Mapping[str, Rule] = field(default_factory=dict)
     pure_types: bool = False
+    shares: Floats | None = None
+    sampled: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)
 
     def replace(self, **changes: Any) -> "Scenario":
-        """Return a checked copy with some arguments of `make_scenario` changed."""
-        kept: dict[str, Any] = vars(self) | {"starts": [*map(values.Position, self.starts)]}
-        return make_scenario(**(kept | changes))
+        """Return a checked copy with some arguments of `make_scenario` changed.
+
+        What described the old learners, or the old problem, goes with them. A new `theta0` or
+        `delta0` is noted in `options`.
+        """
+        kept: dict[str, Any] = vars(self) | {
+            "starts": [*map(values.Position, self.starts)],
+            "options": still_true(self.options, changes),
+        }
+        if "learner" in changes:
+            kept |= {"shares": None, "sampled": False}
+        changed = make_scenario(**(kept | changes))
+        prior = {name: changes[name] for name in ("theta0", "delta0") if name in changes}
+        return with_options(changed, **prior)
+
+    def __repr__(self) -> str:
+        problem, count = self.problem, len(self.learner.theta)
+        sizes = {
+            "states": problem.num_states,
+            "actions": problem.num_actions,
+            "components": problem.num_components,
+            "sampled learners" if self.sampled else "learners": count,
+            "starts": len(self.starts),
+        }
+        given = {"theta0": self.theta0, "delta0": self.delta0, "shares": self.shares}
+        rounded = {
+            name: np.round(one, 4).tolist() for name, one in given.items() if one is not None
+        }
+        named = dict(self.options) | rounded | ({"pure_types": True} if self.pure_types else {})
+        parts = [f"{size:,} {name[:-1] if size == 1 else name}" for name, size in sizes.items()]
+        parts += [f"{name}={values.shown(value)}" for name, value in named.items()]
+        return f"<Scenario: {', '.join(parts)}>"
 
 
 def make_scenario(
@@ -57,6 +93,9 @@ def make_scenario(
     delta0: float | None = None,
     rules: Mapping[str, Rule] | None = None,
     pure_types: bool = False,
+    shares: ArrayLike | None = None,
+    sampled: bool = False,
+    options: Mapping[str, Any] | None = None,
 ) -> Scenario:
     """Check and gather what a simulation needs.
 
@@ -70,6 +109,11 @@ def make_scenario(
         rules: For `ClassicalTeacher`; the built-in learners bring theirs.
         pure_types: Whether a learner is thought to be one component, with the chances θ0, as
             fitted types are. Bayesian teachers then take the components as their particles.
+        shares: Each learner's weight in a mean, in any unit; by default they are equal.
+            `"fitted"` weighs a model's types by θ0.
+        sampled: Whether the learners are independent draws from a population, whose mean
+            intervals should then cover. `sample_learners` draws such.
+        options: Numbers, text or lists by name, such as `{"noise": 0.5}`, to label results with.
 
     Example:
         >>> jaxteach.make_scenario(problem, [[0.8, 0.2], [0.3, 0.7]], delta0=0.5).starts
@@ -87,15 +131,28 @@ def make_scenario(
     if pure_types and problem.features.signed:
         raise InputError("pure_types needs components that are kernels, so no constraints")
     numbered = isinstance(problem.state_names, values.NumberedNames)
+    thetas = np.atleast_2d(learner.theta)
+    theta0 = None if theta0 is None else point_of(problem, "theta0", theta0)
+    if isinstance(shares, str):
+        values.choice("shares", shares, ["fitted"])
+        shares = _fitted_shares(thetas, theta0 if pure_types else None)
     return Scenario(
         problem=problem,
-        learner=learner.replace(theta=np.atleast_2d(learner.theta)),
+        learner=learner.replace(theta=thetas),
         starts=tuple(map(values.Position if numbered else int, _starts(problem, starts))),
-        theta0=None if theta0 is None else point_of(problem, "theta0", theta0),
+        theta0=theta0,
         delta0=None if delta0 is None else values.number("delta0", delta0, least=0),
         rules=dict(rules or {}),
         pure_types=values.flag("pure_types", pure_types),
+        shares=None if shares is None else _shares(shares, len(thetas)),
+        sampled=values.flag("sampled", sampled),
+        options=checked_options({} if options is None else options),
     )
+
+
+def with_options(scenario: Scenario, /, **more: Any) -> Scenario:
+    """Return `scenario` with more options, and its arrays the same to the last bit."""
+    return replace(scenario, options={**scenario.options, **checked_options(more)})
 
 
 def require_scenario(given: Any) -> None:
@@ -128,6 +185,27 @@ def wrong_prior(scenario: Scenario, theta0: Any, delta0: Any) -> str:
         f"learner {distances.argmax()}'s theta is {distances.max():.5g} from theta0, further than "
         f"delta0 = {float(delta0):.5g}, so Algorithm 1's guarantee is void"
     )
+
+
+def _fitted_shares(thetas: Floats, theta0: Floats | None) -> Floats:
+    if theta0 is None or not np.array_equal(thetas, np.eye(len(theta0))):
+        raise InputError(
+            'shares = "fitted" needs the learners of a model of types, one for each component; '
+            "for others, list their shares, or sample them from the prior"
+        )
+    return theta0
+
+
+def _shares(given: Any, count: int) -> Floats:
+    shares = values.finite("shares", given)
+    if shares.shape != (count,):
+        raise InputError(
+            f"shares must be [{count}], one for each learner, not {values.shape_of(shares)}"
+        )
+    if (shares < 0).any() or not shares.any():
+        raise InputError(f"shares must be at least 0, and not all 0: {values.shown(shares)}")
+    shares /= shares.max()
+    return np.asarray(shares / shares.sum())
 
 
 def _starts(problem: Problem, given: Any) -> list[int]:

@@ -1,7 +1,7 @@
 """An experiment: teachers × problem instances × learners × starts × seeds, checked and labelled."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -79,7 +79,7 @@ class LabelledTeacher:
 class Experiment:
     """Everything that decides a sweep's results, and the text of its file if it has one.
 
-    Reading one of `scenarios` may build it anew, so prefer its outline.
+    Reading one of `scenarios` may build it anew, so prefer its outline. They may have `names`.
     """
 
     scenarios: Sequence[Scenario]
@@ -87,17 +87,19 @@ class Experiment:
     rows: tuple[LabelledTeacher, ...]
     run: RunOptions
     source: str | None = None
+    names: tuple[str, ...] = ()
 
     @classmethod
     def of(
         cls,
-        scenarios: Scenario | Iterable[Scenario],
+        scenarios: Scenario | Iterable[Scenario] | Mapping[str, Scenario],
         specs: Sequence[TeacherSpec],
         run: RunOptions,
         source: str | None = None,
     ) -> "Experiment":
         """Check each teacher against each scenario, and label it."""
-        scenarios = as_sequence(scenarios)
+        names = tuple(map(str, scenarios)) if isinstance(scenarios, Mapping) else ()
+        scenarios = as_sequence(scenarios.values() if isinstance(scenarios, Mapping) else scenarios)
         if not scenarios or not specs:
             raise InputError(f"there is no {'teacher' if scenarios else 'scenario'} to run")
         given, steps = [spec.teacher for spec in specs], run.max_steps * run.trajectories
@@ -117,7 +119,7 @@ class Experiment:
                 specs, labels, settings, *configured, strict=True
             )
         )
-        return cls(scenarios, tuple(outlines), tuple(rows), run, source)
+        return cls(scenarios, tuple(outlines), tuple(rows), run, source, names)
 
     def configuration(self) -> dict[str, Any]:
         """Describe the experiment as JSON. A large array stands as its digest."""

@@ -9,7 +9,6 @@ from typing import Any
 
 import xarray as xr
 
-from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError, located
 from jaxteach.host.catalog.learners import builder_of, is_single_value
 from jaxteach.host.catalog.teachers import TEACHERS
@@ -18,6 +17,7 @@ from jaxteach.host.files.model import read_model
 from jaxteach.host.files.text import PathLike, check_format, parse_toml, read_text
 from jaxteach.host.runtime.progress import Progress
 from jaxteach.host.scenarios.learner import make_learner
+from jaxteach.host.scenarios.options import still_true
 from jaxteach.host.scenarios.scenario import Scenario, make_scenario
 from jaxteach.host.setup import check_of, options
 from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec
@@ -90,16 +90,14 @@ def _scenarios(content: Mapping[str, Any], starts: Any, folder: Path) -> LazySce
     prior = _table(content, "prior", ("theta0", "delta0"))
     true_problem = cache(lambda: _file(folder, learner["file"])[0])
 
-    def build(instance: Callable[[], Scenario | Problem]) -> Scenario:
+    def build(instance: Callable[[], dict[str, Any]]) -> Scenario:
         with located("[problem]"):
-            given = instance()
-        arguments: dict[str, Any] = (
-            dict(vars(given)) if isinstance(given, Scenario) else {"problem": given}
-        )
+            arguments = instance()
         with located("[learner]"):
             if learner or "learner" not in arguments:
                 truth = true_problem() if "file" in learner else arguments["problem"]
                 arguments["learner"] = make_learner(truth, learner.get("theta"))
+                arguments["options"] = still_true(arguments["options"], ["learner"])
         with located("[problem]"):
             scenario = make_scenario(**arguments)
         with located("[prior]"):
@@ -112,12 +110,12 @@ def _scenarios(content: Mapping[str, Any], starts: Any, folder: Path) -> LazySce
         return LazyScenarios(partial(build, instance) for instance in instances)
 
 
-def _instances(table: dict[str, Any], folder: Path) -> list[Callable[[], Scenario | Problem]]:
+def _instances(table: dict[str, Any], folder: Path) -> list[Callable[[], dict[str, Any]]]:
     """Return a function for each instance, which builds or reads it. A list gives several."""
     if "builtin" in table and "file" not in table:
         name = table.pop("builtin")
         choices = _combinations(table, lambda key: not is_single_value(name, key, table[key]))
-        return [builder_of(name, chosen) for chosen in choices]
+        return [partial(_built_in, builder_of(name, chosen)) for chosen in choices]
     values.known_keys(table, ("file", "builtin"))
     if len(table) != 1:
         raise InputError('give exactly one of file = "…" and builtin = "…"')
@@ -125,9 +123,14 @@ def _instances(table: dict[str, Any], folder: Path) -> list[Callable[[], Scenari
     return [partial(_problem_or_model, folder, chosen["file"]) for chosen in choices]
 
 
-def _problem_or_model(folder: Path, name: Any) -> Any:
+def _built_in(build: Callable[[], Scenario]) -> dict[str, Any]:
+    return dict(vars(build()))
+
+
+def _problem_or_model(folder: Path, name: Any) -> dict[str, Any]:
     problem, fit = _file(folder, name)
-    return problem if fit is None else fit.scenario(problem)
+    arguments = {"problem": problem} if fit is None else vars(fit.scenario(problem))
+    return arguments | {"options": {"file": name}}
 
 
 def _file(folder: Path, name: Any) -> Any:

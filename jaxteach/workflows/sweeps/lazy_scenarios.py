@@ -50,7 +50,7 @@ class LazyScenarios(Sequence[Scenario]):
         if number not in self._digests and (size <= self._room or len(self) == 1):
             self._room -= size
             return self._kept.setdefault(number, scenario)
-        found = digest(vars(scenario))
+        found = digest(vars(scenario) | {"options": None})
         if self._digests.setdefault(number, found) != found:
             raise InputError(
                 f"instance {number} has changed since the sweep began. Large instances are built "

@@ -21,6 +21,10 @@ class Outline:
     Attributes:
         starts: As in the scenario.
         theta: Its learners', `[L, d]`.
+        shares: As in the scenario.
+        sampled: Likewise.
+        options: Likewise, as JSON would hold them.
+        components: The problem's d.
         description: Its part of the experiment's configuration.
         doubts: What it and its teachers assume in vain.
         family: See `family_of`.
@@ -30,6 +34,10 @@ class Outline:
 
     starts: tuple[int, ...]
     theta: Any
+    shares: Any
+    sampled: bool
+    options: dict[str, Any]
+    components: int
     description: dict[str, Any]
     doubts: tuple[str, ...]
     family: Hashable
@@ -44,6 +52,10 @@ class Outline:
         return cls(
             starts=scenario.starts,
             theta=learner.theta,
+            shares=scenario.shares,
+            sampled=scenario.sampled,
+            options=plain(scenario.options),
+            components=problem.num_components,
             description=_description(problem, learner),
             doubts=tuple(filter(None, dict.fromkeys(_doubts(scenario, teachers, dtype)))),
             family=family_of(problem, learner),

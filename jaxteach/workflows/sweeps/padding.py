@@ -52,8 +52,7 @@ def _common_sizes(experiment: Experiment) -> dict[int, list[int]]:
         sizes, members = np.zeros(4, int), []
         for number in sorted(numbers, key=lambda one: outlines[one].entries):
             grown = np.maximum(sizes, outlines[number].sizes)
-            components = outlines[number].description["problem"]["components"]
-            if components * grown[:3].prod() <= _MOST_ENTRIES:
+            if outlines[number].components * grown[:3].prod() <= _MOST_ENTRIES:
                 sizes = grown
                 members.append(number)
         if len(members) > 1:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from jaxteach.core.engine.outcome import Outcome, Status
 from jaxteach.core.engine.streams import EpisodeId
-from jaxteach.workflows.sweeps.experiment import Experiment, LabelledTeacher
+from jaxteach.workflows.sweeps import coordinates
+from jaxteach.workflows.sweeps.experiment import Experiment
 from jaxteach.workflows.sweeps.room import require_steps, require_totals
 from jaxteach.workflows.sweeps.runner import EpisodeArrays, Items
 
@@ -116,9 +117,16 @@ class ResultsBuilder:
             | {"kind": ("teacher", [row.kind for row in rows])}
             | {"settings": ("teacher", [json.dumps(row.settings) for row in rows])},
         )
-        for name in dict.fromkeys(name for row in rows for name in row.settings):
+        if any(one.shares is not None for one in outlines):
+            results.coords["share"] = AXES[1:3], coordinates.shares(self.experiment, self.shape[2])
+        for name, column in coordinates.of_teachers(self.experiment):
             if name not in results.variables and name not in results.dims:
-                results.coords[name] = "teacher", _setting(rows, name)
+                results.coords[name] = "teacher", column
+        taken = {*results.variables, *results.dims}
+        for name, column in coordinates.of_instances(self.experiment, taken).items():
+            results.coords[name] = "instance", column
+        if any(one.sampled for one in outlines):
+            results.attrs["unit"] = "learner"
         results["status"].attrs = {
             "flag_masks": [flag.value for flag in Status],
             "flag_meanings": " ".join(str(flag.name).lower() for flag in Status),
@@ -159,13 +167,3 @@ class ResultsBuilder:
             )
             padded[name] = (*AXES, "step", *(f"{name}_{axis}" for axis in range(len(inner)))), array
         return padded
-
-
-def _setting(rows: tuple[LabelledTeacher, ...], name: str) -> list[Any]:
-    given = [row.settings.get(name) for row in rows]
-    if all(value is None or type(value) in (int, float) for value in given):
-        return [np.nan if value is None else value for value in given]
-    return [
-        "" if value is None else value if isinstance(value, str) else json.dumps(value)
-        for value in given
-    ]

@@ -34,7 +34,7 @@ from jaxteach.workflows.sweeps.stored import Stored
 
 
 def sweep(
-    scenarios: Scenario | Sequence[Scenario],
+    scenarios: Scenario | Sequence[Scenario] | Mapping[str, Scenario],
     teachers: Teacher | Sequence[Teacher] | Mapping[str, Teacher],
     *,
     seeds: int = RunOptions.seeds,
@@ -52,8 +52,8 @@ def sweep(
     All teachers meet the same noise. Teachers that differ only in numbers share one compilation.
 
     Args:
-        scenarios: One, or several problem instances. A `Sequence` may build each when it is
-            indexed, the same every time.
+        scenarios: One, several problem instances, or several by name. A `Sequence` may build each
+            when it is indexed, the same every time.
         teachers: One, several, or several by name.
         seeds: How many.
         max_steps: An episode that takes this many without reaching the goal is truncated.
@@ -68,7 +68,8 @@ def sweep(
     Returns:
         Each episode's `cost`, `adjusted_cost`, `steps`, `plans`, `cut_plans`, `empty_sets` and
         `status`, on the axes `teacher`, `instance`, `learner`, `start` and `seed`, and `repeat`
-        if there are several.
+        if there are several. The scenarios' names, as `scenario`, and the options that vary between
+        them are coordinates on `instance`.
 
     Example:
         >>> teachers = [jaxteach.OptimisticTeacher(lam=lam) for lam in (2, 10)]
