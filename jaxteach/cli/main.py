@@ -9,7 +9,19 @@ from typing import Any
 
 import typer
 
-from jaxteach.cli import apprentice, bench, compare, demo, fit, listing, plot, run, solve, teach
+from jaxteach.cli import (
+    apprentice,
+    bench,
+    compare,
+    demo,
+    fit,
+    limit,
+    listing,
+    plot,
+    run,
+    solve,
+    teach,
+)
 from jaxteach.cli.terminal import print_lines
 from jaxteach.errors import ConvergenceError, InputError, TeachingWarning
 from jaxteach.host.checks import notes
@@ -21,7 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, run, solve, teach, fit, compare, apprentice, plot, bench):
+for module in (demo, run, limit, solve, teach, fit, compare, apprentice, plot, bench):
     app.command()(notes.once(getattr(module, module.__name__.rpartition(".")[2])))
 app.command("list")(listing.listing)
 
