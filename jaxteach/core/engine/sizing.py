@@ -38,6 +38,10 @@ _SIZE_STEP = 16
 _LIGHT_LANE = 2**11
 # A program holds about this many of its largest arrays at once.
 _LIVE_ARRAYS = 8
+# Runs of more episodes than this are worth a program of their own, with no idle lanes.
+_LONG_RUN = 10_000
+# A queue and its outcomes take up to 52 bytes an episode.
+_LONGEST_QUEUE = 2**25
 _PRIME = 7919
 
 
@@ -66,9 +70,12 @@ def pool_shape(
         entry = steps * (8 + step_bytes(simulator))
         lanes = _within(room, lanes, entry)
         rounds = int(np.clip(min(widths.log_bytes, room) // (lanes * entry), 1, 1024))
+    runs = max(min(256 * lanes, 2**21) // repeats, lanes)
+    if repeats > _LONG_RUN:
+        waves = -(-items // max(min(lanes, _LONGEST_QUEUE // repeats), 1))
+        lanes = runs = -(-items // waves)
     seats = lanes if on_gpu() or size <= _LIGHT_LANE else max(lanes // 16, 1)
-    capacity = max(min(256 * lanes, 2**21) // repeats, lanes) * repeats
-    return PoolShape(lanes, steps, seats, min(batch, lanes), capacity, repeats, rounds)
+    return PoolShape(lanes, steps, seats, min(batch, lanes), runs * repeats, repeats, rounds)
 
 
 def device_memory() -> int:

@@ -1,5 +1,8 @@
 """The teachers that an experiment file can name."""
 
+from pathlib import Path
+from typing import Any
+
 from jaxteach.core.teachers.certainty_equivalent import CertaintyEquivalentTeacher
 from jaxteach.core.teachers.classical import ClassicalTeacher
 from jaxteach.core.teachers.information_directed import InformationDirectedTeacher
@@ -9,6 +12,9 @@ from jaxteach.core.teachers.prior import PriorTeacher
 from jaxteach.core.teachers.protocol import Teacher
 from jaxteach.core.teachers.random import RandomTeacher
 from jaxteach.core.teachers.thompson import ThompsonTeacher
+from jaxteach.errors import InputError
+from jaxteach.host.catalog.imports import imported
+from jaxteach.host.checks import values
 
 _TEACHERS: list[type[Teacher]] = [
     InformationDirectedTeacher,
@@ -21,3 +27,15 @@ _TEACHERS: list[type[Teacher]] = [
     ClassicalTeacher,
 ]
 TEACHERS = {str(teacher.kind): teacher for teacher in _TEACHERS}
+
+
+def teacher_class(kind: Any, folder: Path) -> type[Teacher]:
+    """Return a built-in teacher's class by name, or a user's by `package.module:Class`."""
+    if not isinstance(kind, str) or not {":", "."} & set(kind):
+        return TEACHERS[values.choice("teacher", kind, TEACHERS)]
+    found = imported(kind, folder)
+    if not isinstance(found, type) or not issubclass(found, Teacher):
+        raise InputError(
+            f"{kind} must be a subclass of jaxteach.Teacher, not {values.shown(found)}"
+        )
+    return found

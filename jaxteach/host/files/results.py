@@ -18,8 +18,20 @@ FILE_NAME = "results.nc"
 LIMIT = 64 * 10**9
 
 
+def with_estimate(results: xr.Dataset) -> xr.Dataset:
+    """Add `estimate`, which is `teacher_estimate` on θ's own axis, in the same memory."""
+    own, axis = results.variables.get("teacher_estimate"), "teacher_estimate_0"
+    if own is None or "estimate" in results.variables or own.dims[-1:] != (axis,):
+        return results
+    if own.shape[-1] != results.sizes.get("component"):  # the learner has other features
+        return results
+    return results.assign(estimate=((*own.dims[:-1], "component"), own.data))
+
+
 def save_results(results: xr.Dataset, path: PathLike) -> None:
     """Write `results`, compressed and with checksums."""
+    if "estimate" in results.data_vars and "teacher_estimate" in results:
+        results = results.drop_vars("estimate")
     encoding = {
         name: {"zlib": True, "complevel": 1, "fletcher32": True}
         for name, variable in results.variables.items()
@@ -59,7 +71,7 @@ def load_results(path: PathLike) -> xr.Dataset:
                         f"{size_text(LIMIT)}"
                     )
                 _require_seeds(results)
-                return results.load()
+                return with_estimate(results.load())
         except (InputError, MemoryError):
             raise
         except Exception as error:  # damage can come out of the libraries as any kind

@@ -26,7 +26,7 @@ def still_true(options: Mapping[str, Any], changed: Collection[str]) -> dict[str
     """Return the options that hold once these arguments of `make_scenario` have changed."""
     if "problem" in changed:
         return {}
-    stale = _OF_LEARNERS if "learner" in changed else ()
+    stale = {*changed, *(_OF_LEARNERS if "learner" in changed else ())}
     return {name: value for name, value in options.items() if name not in stale}
 
 

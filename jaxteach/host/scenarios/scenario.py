@@ -52,8 +52,7 @@ class Scenario:
     def replace(self, **changes: Any) -> "Scenario":
         """Return a checked copy with some arguments of `make_scenario` changed.
 
-        What described the old learners, or the old problem, goes with them. A new `theta0` or
-        `delta0` is noted in `options`.
+        Any `shares`, `sampled` and `options` that described what is replaced go with it.
         """
         kept: dict[str, Any] = vars(self) | {
             "starts": [*map(values.Position, self.starts)],
@@ -61,9 +60,7 @@ class Scenario:
         }
         if "learner" in changes:
             kept |= {"shares": None, "sampled": False}
-        changed = make_scenario(**(kept | changes))
-        prior = {name: changes[name] for name in ("theta0", "delta0") if name in changes}
-        return with_options(changed, **prior)
+        return make_scenario(**(kept | changes))
 
     def __repr__(self) -> str:
         problem, count = self.problem, len(self.learner.theta)
@@ -131,23 +128,33 @@ def make_scenario(
     if pure_types and problem.features.signed:
         raise InputError("pure_types needs components that are kernels, so no constraints")
     numbered = isinstance(problem.state_names, values.NumberedNames)
-    thetas = np.atleast_2d(learner.theta)
-    theta0 = None if theta0 is None else point_of(problem, "theta0", theta0)
-    if isinstance(shares, str):
-        values.choice("shares", shares, ["fitted"])
-        shares = _fitted_shares(thetas, theta0 if pure_types else None)
-    return Scenario(
+    scenario = Scenario(
         problem=problem,
-        learner=learner.replace(theta=thetas),
+        learner=learner.replace(theta=np.atleast_2d(learner.theta)),
         starts=tuple(map(values.Position if numbered else int, _starts(problem, starts))),
-        theta0=theta0,
+        theta0=None if theta0 is None else point_of(problem, "theta0", theta0),
         delta0=None if delta0 is None else values.number("delta0", delta0, least=0),
         rules=dict(rules or {}),
         pure_types=values.flag("pure_types", pure_types),
-        shares=None if shares is None else _shares(shares, len(thetas)),
         sampled=values.flag("sampled", sampled),
         options=checked_options({} if options is None else options),
     )
+    return with_shares(scenario, shares)
+
+
+def with_shares(scenario: Scenario, given: Any) -> Scenario:
+    """Return `scenario` with these shares, normalised, and its arrays the same to the last bit."""
+    if given is None:
+        return scenario
+    shares = _fitted(scenario, given) if isinstance(given, str) else values.finite("shares", given)
+    if shares.shape != (count := len(scenario.learner.theta),):
+        raise InputError(
+            f"shares must be [{count}], one for each learner, not {values.shape_of(shares)}"
+        )
+    if (shares < 0).any() or not shares.any():
+        raise InputError(f"shares must be at least 0, and not all 0: {values.shown(shares)}")
+    shares = shares / shares.max()
+    return replace(scenario, shares=shares / shares.sum())
 
 
 def with_options(scenario: Scenario, /, **more: Any) -> Scenario:
@@ -187,25 +194,16 @@ def wrong_prior(scenario: Scenario, theta0: Any, delta0: Any) -> str:
     )
 
 
-def _fitted_shares(thetas: Floats, theta0: Floats | None) -> Floats:
-    if theta0 is None or not np.array_equal(thetas, np.eye(len(theta0))):
+def _fitted(scenario: Scenario, given: str) -> Floats:
+    if given != "fitted":
+        raise InputError(f'shares must be "fitted" or a list of numbers, not {given!r}')
+    theta0 = scenario.theta0 if scenario.pure_types else None
+    if theta0 is None or not np.array_equal(scenario.learner.theta, np.eye(len(theta0))):
         raise InputError(
             'shares = "fitted" needs the learners of a model of types, one for each component; '
             "for others, list their shares, or sample them from the prior"
         )
     return theta0
-
-
-def _shares(given: Any, count: int) -> Floats:
-    shares = values.finite("shares", given)
-    if shares.shape != (count,):
-        raise InputError(
-            f"shares must be [{count}], one for each learner, not {values.shape_of(shares)}"
-        )
-    if (shares < 0).any() or not shares.any():
-        raise InputError(f"shares must be at least 0, and not all 0: {values.shown(shares)}")
-    shares /= shares.max()
-    return np.asarray(shares / shares.sum())
 
 
 def _starts(problem: Problem, given: Any) -> list[int]:

@@ -67,7 +67,7 @@ def of_results(results: xr.Dataset, starts: Sequence[Sequence[int]]) -> Iterator
     arrays = {
         str(name): array.values if "repeat" in array.dims else np.expand_dims(array.values, 5)
         for name, array in results.data_vars.items()
-        if "seed" in array.dims
+        if "seed" in array.dims and name != "estimate"
     }
     column = {start: number for number, start in enumerate(results["start"].values.tolist())}
     revision = int(results.attrs.get("revision", 1))

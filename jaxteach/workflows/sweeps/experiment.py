@@ -1,13 +1,11 @@
 """An experiment: teachers × problem instances × learners × starts × seeds, checked and labelled."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from jaxteach.core.confidence.protocol import ConfidenceSet
 from jaxteach.core.engine.streams import MAX_STEPS
 from jaxteach.core.numerics.pytree import mapped_fields
 from jaxteach.core.teachers.protocol import Teacher
@@ -16,9 +14,12 @@ from jaxteach.host.checks import values
 from jaxteach.host.scenarios.scenario import Scenario
 from jaxteach.host.setup import configure, kind_of, options
 from jaxteach.workflows.sweeps.fingerprints import plain
+from jaxteach.workflows.sweeps.labels import TeacherSpec, labelled
 from jaxteach.workflows.sweeps.lazy_scenarios import as_sequence
 from jaxteach.workflows.sweeps.outline import Outline
 from jaxteach.workflows.sweeps.room import Room
+
+MOST_REPEATS = 10**6
 
 
 @dataclass(frozen=True)
@@ -39,24 +40,11 @@ class RunOptions:
         return cls(
             seeds=values.whole("seeds", run.seeds, least=1),
             max_steps=values.whole("max_steps", run.max_steps, least=1, most=MAX_STEPS),
-            repeats=values.whole("repeats", run.repeats, least=1, most=10_000),
+            repeats=values.whole("repeats", run.repeats, least=1, most=MOST_REPEATS),
             root_seed=values.whole("root_seed", run.root_seed),
             dtype=values.float_type(run.dtype),
             trajectories=values.flag("trajectories", run.trajectories),
         )
-
-
-@dataclass(frozen=True)
-class TeacherSpec:
-    """A teacher as it was asked for, with any name of its own and the options that were swept.
-
-    `place` says where it was asked for, in messages.
-    """
-
-    teacher: Teacher
-    name: str | None = None
-    swept: tuple[str, ...] = ()
-    place: str | None = None
 
 
 @dataclass(frozen=True)
@@ -111,12 +99,10 @@ class Experiment:
             room.admit_teachers(teachers := list(_configured(specs, scenario)))
             configured.append(teachers)
             outlines.append(Outline.of(scenario, teachers, run.dtype))
-        settings = list(_settings(specs))
-        labels = _unique(map(_label, specs, settings))
         rows = (
             LabelledTeacher(label, kind_of(spec.teacher), own, spec.teacher, tuple(teachers))
-            for spec, label, own, *teachers in zip(
-                specs, labels, settings, *configured, strict=True
+            for spec, (label, own), *teachers in zip(
+                specs, labelled(specs), *configured, strict=True
             )
         )
         return cls(scenarios, tuple(outlines), tuple(rows), run, source, names)
@@ -154,53 +140,3 @@ def _check_scenario(scenario: Scenario, run: RunOptions) -> None:
     if rounds_to_one or out_of_range:
         cause = f"the discount {problem.discount}" if rounds_to_one else f"a cost of {paid.max():g}"
         raise InputError(f'{cause} is beyond {run.dtype}; rescale it, or set dtype = "float64"')
-
-
-def _settings(specs: Sequence[TeacherSpec]) -> Iterator[dict[str, Any]]:
-    """Yield each teacher's options that were swept, or that tell it from another of its class."""
-    shown = [(spec, _shown(spec.teacher)) for spec in specs]
-    first: dict[type, dict[str, Any]] = {}
-    varying: dict[type, set[str]] = defaultdict(set)
-    for spec, own in shown:
-        peer = first.setdefault(kind := type(spec.teacher), own)
-        varying[kind].update(key for key in own | peer if own.get(key) != peer.get(key))
-    for spec, own in shown:
-        keys = varying[type(spec.teacher)]
-        differing = [key for key, value in own.items() if value is not None and key in keys]
-        yield {key: own[key] for key in dict.fromkeys([*spec.swept, *differing])}
-
-
-def _shown(teacher: Any) -> Any:
-    """Return plain options, with each teacher or set among them as its kind and own options."""
-
-    def named(part: Any) -> str:
-        defaults = plain(options(type(part)))
-        own = [f"{k}={_brief(v)}" for k, v in _shown(part).items() if v != defaults.get(k)]
-        return kind_of(part) + f"({', '.join(own)})" * bool(own)
-
-    kinds: Any = Teacher | ConfidenceSet
-    return plain(options(teacher) | mapped_fields(named, teacher, kinds))
-
-
-def _label(spec: TeacherSpec, settings: dict[str, Any]) -> str:
-    shown = [key for key in settings if spec.name is None or key in spec.swept]
-    name = spec.name or kind_of(spec.teacher)
-    return " ".join([name, *(f"{key}={_brief(settings[key])}" for key in shown)])
-
-
-def _brief(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_brief, value))}]"
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
-
-
-def _unique(labels: Iterable[str]) -> Iterator[str]:
-    """Yield each label, with the first number from 2 that makes it new if it is taken."""
-    taken, numbers = set(), Counter[str]()
-    for label in labels:
-        candidate = label
-        while candidate in taken:
-            numbers[label] += 1
-            candidate = f"{label} ({numbers[label] + 1})"
-        taken.add(candidate)
-        yield candidate

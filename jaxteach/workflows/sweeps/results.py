@@ -79,11 +79,9 @@ class ResultsBuilder:
             items, records = items[wanted], {name: array[wanted] for name, array in records.items()}
         place = self._place(row, instance, items)
         # One flat index serves all the totals, and is far quicker than five.
-        flat = np.ravel_multi_index(place, self.shape[:-1])[:, None] * self.shape[-1] + np.arange(
-            self.shape[-1]
-        )
+        flat = np.ravel_multi_index(place, self.shape[:-1])
         for name in TOTALS:
-            self.totals[name].reshape(-1)[flat] = records[name]
+            self.totals[name].reshape(-1, self.shape[-1])[flat] = records[name]
         if steps := {name: array for name, array in records.items() if name not in TOTALS}:
             self._trajectories.append((place, steps))
 

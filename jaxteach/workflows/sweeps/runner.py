@@ -12,6 +12,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding
 from numpy.typing import NDArray
 
+from jaxteach.core.engine.outcome import ENDED
 from jaxteach.core.engine.pool import NUMBER, Pool, PoolShape, Queue, repeated
 from jaxteach.core.engine.simulator import Simulator
 from jaxteach.core.engine.streams import EpisodeId
@@ -35,10 +36,14 @@ class PoolRunner:
     """Runs queues of episodes on some devices. An item is one learner's run of episodes.
 
     If it is `followed`, by a progress bar or a folder, even a short job reports several times.
+
+    Attributes:
+        held: The episodes that have ended in items that have not, and so are not yet handed back.
     """
 
     def __init__(self, devices: Sequence[Any], watch: Stopwatch, followed: bool = False) -> None:
         self.mesh, self.watch, self._growth = mesh_of(devices), watch, 2 if followed else 256
+        self.held = 0
 
     def run(
         self,
@@ -61,9 +66,11 @@ class PoolRunner:
             while waiting.any():
                 with self.watch.running():
                     pool, rounds = self._advance(program, pool, queue, placed, rounds, log)
-                    ended, records = _ended(pool, waiting)
+                    counts = _episodes_ended(pool, waiting.shape[1])
+                    ended = waiting & (counts == shape.repeats)
                     waiting &= ~ended
-                    records |= log.take(ended)
+                    self.held = int(counts[waiting].sum())
+                    records = _outcomes(pool, ended) | log.take(ended)
                 yield dealt[ended], records
 
     def _advance(
@@ -172,15 +179,24 @@ def _queue(dealt: Items, episode_ids: Callable[[Items], EpisodeId], shape: PoolS
     return Queue(jax.tree.map(padded, episode_ids(np.maximum(dealt, 0))), lengths)
 
 
-def _ended(pool: Pool, waiting: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], EpisodeArrays]:
-    """Return which of the `waiting` items have ended, and their outcomes."""
-    used = waiting.shape[1] * pool.shape.repeats
-    outcomes = {
-        name: np.stack([part[:used] for part in parts_of(leaf)]).reshape(*waiting.shape, -1)
-        for name, leaf in vars(pool.outcomes).items()
-    }
-    ended = waiting & outcomes["status"].all(axis=-1)
-    rows = np.flatnonzero(ended)
-    return ended, {
-        name: array.reshape(waiting.size, -1).take(rows, axis=0) for name, array in outcomes.items()
-    }
+def _episodes_ended(pool: Pool, each: int) -> Items:
+    """Count each item's ended episodes, `[devices, each]`, from the lanes, which are few."""
+    repeats, status = pool.shape.repeats, np.asarray(pool.lanes.episode.outcome.status)
+    counts = repeats * (np.arange(each) * repeats < np.asarray(pool.taken)[:, None])
+    item, repeat = np.divmod(np.asarray(pool.slots), repeats)
+    real = item < each
+    counts[np.nonzero(real)[0], item[real]] = (repeat + (status & ENDED.value > 0))[real]
+    return np.asarray(counts)
+
+
+def _outcomes(pool: Pool, ended: NDArray[np.bool_]) -> EpisodeArrays:
+    """Copy the outcomes of the `ended` items, and no others."""
+    repeats, rows = pool.shape.repeats, [np.flatnonzero(own) for own in ended]
+
+    def copied(leaf: jax.Array) -> NDArray[Any]:
+        if not ended.any():
+            return np.zeros((0, repeats), leaf.dtype)
+        parts = zip(parts_of(leaf), rows, strict=True)
+        return np.concatenate([part.reshape(-1, repeats).take(own, axis=0) for part, own in parts])
+
+    return {name: copied(leaf) for name, leaf in vars(pool.outcomes).items()}

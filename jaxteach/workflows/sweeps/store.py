@@ -109,7 +109,7 @@ class Store:
         if path in self.stored.damaged or (before and not current and self._outdated.exists()):
             self._copy_results_aside()
         if before and current and seeds < before.sizes["seed"]:
-            results = load_results(path)
+            results = _relabelled(path, results)
         else:
             save_results(results, path)
         with notes.held():  # nobody asked for this table, so it does not warn of a small sample
@@ -153,6 +153,17 @@ class Store:
 
     def _outdated_path(self, block: Block) -> Path:
         return self._outdated / "teacher-{}-instance-{}".format(*block)
+
+
+def _relabelled(path: Path, results: xr.Dataset) -> xr.Dataset:
+    """Return the saved results, with their own attributes and the labels of `results`."""
+    saved = load_results(path)
+    unit = {"unit": results.attrs["unit"]} if "unit" in results.attrs else {}
+    if not saved.coords.equals(results.coords) or saved.attrs.get("unit") != unit.get("unit"):
+        kept = {name: value for name, value in saved.attrs.items() if name != "unit"}
+        saved = results.drop_attrs(deep=False).assign_attrs(kept | unit)
+        save_results(saved, path)
+    return saved
 
 
 def _move(path: Path, target: Path) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from jaxteach.core.teachers.protocol import Teacher, is_built_in
-from jaxteach.host.files.results import FORMAT
+from jaxteach.host.files.results import FORMAT, with_estimate
 from jaxteach.host.files.text import PathLike
 from jaxteach.host.runtime.machine import local_devices
 from jaxteach.host.runtime.progress import Progress, followed, report, shown
@@ -21,8 +21,9 @@ from jaxteach.host.scenarios.scenario import Scenario
 from jaxteach.workflows.sweeps import alerts, hosts
 from jaxteach.workflows.sweeps.chunks import Chunk
 from jaxteach.workflows.sweeps.device_scenario import DeviceScenario
-from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec
+from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions
 from jaxteach.workflows.sweeps.fingerprints import REVISION, Stamp, fingerprint, versions
+from jaxteach.workflows.sweeps.labels import TeacherSpec
 from jaxteach.workflows.sweeps.messages import another_failed, gather, together
 from jaxteach.workflows.sweeps.padding import padded_instances
 from jaxteach.workflows.sweeps.replays import outdated_blocks
@@ -57,7 +58,8 @@ def sweep(
         teachers: One, several, or several by name.
         seeds: How many.
         max_steps: An episode that takes this many without reaching the goal is truncated.
-        repeats: Teach each learner this many times in a row, keeping what the teacher has learnt.
+        repeats: Teach each learner this many times in a row, up to a million, keeping what the
+            teacher has learnt.
         root_seed: Another value gives independent draws.
         dtype: `"float32"` or `"float64"`.
         trajectories: Whether to record every step.
@@ -117,7 +119,7 @@ def run_sweep(
         builder = _resumed(builder, runner, store, own_name)
         resumed = int(np.count_nonzero(builder.totals["status"][..., :seeds, :]))
         with closing(_missing_episodes(builder, runner, store, own_name)) as chunks:
-            _run(builder, chunks, store)
+            _run(builder, runner, chunks, store)
         hosts.pool_results(builder)
         results = builder.dataset().assign_attrs(
             format=FORMAT,
@@ -139,7 +141,7 @@ def run_sweep(
     if seeds < results.sizes["seed"]:
         results = _first_seeds(results, seeds).assign_attrs(_described(experiment, configuration))
     alerts.after(results)
-    return results
+    return with_estimate(results)
 
 
 def _open(
@@ -176,7 +178,9 @@ def _resumed(
     return builder
 
 
-def _run(builder: ResultsBuilder, chunks: Iterable[Chunk], store: Store | None) -> None:
+def _run(
+    builder: ResultsBuilder, runner: PoolRunner, chunks: Iterable[Chunk], store: Store | None
+) -> None:
     done, total = int(np.count_nonzero(builder.totals["status"])), builder.episodes
     try:
         for chunk in chunks:
@@ -185,7 +189,7 @@ def _run(builder: ResultsBuilder, chunks: Iterable[Chunk], store: Store | None) 
             if store:
                 store.add(chunk)
             done += chunk.records["status"].size * jax.process_count()
-            report("episodes", min(done, total), total)
+            report("episodes", min(done + runner.held * jax.process_count(), total), total)
             if another_failed():
                 break
     finally:

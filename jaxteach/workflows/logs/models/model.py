@@ -10,7 +10,7 @@ from scipy.special import softmax
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.teachers.particles import draw_particles
 from jaxteach.errors import InputError
-from jaxteach.host.checks.values import Floats
+from jaxteach.host.checks.values import Floats, shown
 from jaxteach.host.files.model import Answers, Fit, read_model, write_model
 from jaxteach.host.files.text import PathLike
 from jaxteach.workflows.logs.models.answer_cells import histories
@@ -26,7 +26,8 @@ class Model:
 
     Attributes:
         scenario: The problem with its learners and prior, for `sweep` and `Lesson`. The learners
-            are one of each type; or θ0, and a standard deviation to either side of it.
+            are one of each type; or θ0, and a standard deviation to either side of it. They weigh
+            the same; `scenario.replace(shares="fitted")` weighs types by their shares.
         problem: That problem.
         theta0: θ0, `[d]`; the types' shares.
         delta0: δ0. It covers every type, or 95% of learners on known features.
@@ -48,6 +49,14 @@ class Model:
         self.theta0, self.delta0 = np.array(fit.theta0), fit.delta0
         self.rows, self.order, self.notes = fit.rows, fit.order, fit.notes
         self.heldout_loglik_per_row = fit.heldout_loglik_per_row
+
+    def __repr__(self) -> str:
+        size = len(self.theta0)
+        parts = f"{size} {'type' if self._fit.pure_types else 'component'}{'s' * (size > 1)}"
+        return (
+            f"<Model: {parts}, {self.problem.num_states:,} states, {self.rows.get('used')} rows, "
+            f"theta0={shown(self.theta0.round(4))}, delta0={self.delta0:.4g}>"
+        )
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, atomically. `run`, `solve` and `teach` take it as it is."""
