@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from jaxteach.host.files.atomic import replacing
@@ -40,6 +41,11 @@ def styled(ax: Axes | None, **labels: str) -> Axes:
     for name, text in labels.items():
         getattr(ax, f"set_{name}")(literal(text), fontfamily=families(literal(text)))
     return ax
+
+
+def whole_numbers() -> MaxNLocator:
+    """Return ticks for an axis that counts."""
+    return MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
 
 
 def legend(ax: Axes, **options: Any) -> None:

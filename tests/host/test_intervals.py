@@ -6,22 +6,27 @@ from scipy import stats
 
 from jaxteach import TeachingWarning
 from jaxteach.host.checks import notes
-from jaxteach.host.intervals import mean_interval, share_interval
+from jaxteach.host.intervals import mean_intervals, share_interval
+
+
+def stratified(units, drawn=None, level=0.95, **options):
+    """Return the intervals of `[..., strata, draws]`."""
+    drawn = np.ones(units.shape, bool) if drawn is None else drawn
+    return mean_intervals(units, drawn, units.ndim - 1, level, strata=(units.ndim - 2,), **options)
 
 
 def judged(units, **options):
-    """Return the interval, and whether it came with a warning."""
-    with notes.held() as held:
-        _, _, low, high = mean_interval(units, subject="it", **options)
-    return low, high, bool(held)
+    """Return the interval, and whether it is distrusted."""
+    found = stratified(units, **options)
+    return tuple(part.squeeze() for part in (*found.figures[2:], found.doubtful))
 
 
 def trials(chances, seeds, count):
     """Return whether each interval for geometric costs covers, and whether it is distrusted."""
     chances = np.array(chances)[:, None]
     costs = np.random.default_rng(0).geometric(chances, (count, len(chances), seeds))
-    low, high, warned = np.transpose([judged(units) for units in costs])
-    return (low <= np.mean(1 / chances)) & (np.mean(1 / chances) <= high), warned > 0
+    low, high, warned = judged(costs)
+    return (low <= np.mean(1 / chances)) & (np.mean(1 / chances) <= high), warned
 
 
 @pytest.mark.parametrize("counts", [(3, 3), (8, 8), (4, 40), (50, 50)])
@@ -30,8 +35,8 @@ def test_two_strata_get_welchs_interval_at_any_scale(counts, scale):
     units = np.random.default_rng(0).normal(size=(2, 50)) * [[1], [7]]
     drawn = np.arange(50) < np.array(counts)[:, None]
     test = stats.ttest_ind(units[0, drawn[0]] / 2, -units[1, drawn[1]] / 2, equal_var=False)
-    found = mean_interval(np.where(drawn, units * scale, np.nan), 0.9, drawn=drawn)
-    assert np.divide(found[2:], scale) == pytest.approx(test.confidence_interval(0.9))
+    found = judged(np.where(drawn, units * scale, np.nan), drawn=drawn, level=0.9)
+    assert np.divide(found[:2], scale) == pytest.approx(test.confidence_interval(0.9))
 
 
 def test_two_seeds_cover_where_one_stratum_has_most_of_the_variance():
@@ -53,9 +58,31 @@ def test_an_interval_covers_or_is_distrusted(chances, seeds):
     assert seeds < 50 or not warned.any()
 
 
+@pytest.mark.parametrize("seeds", [2, 3, 30])
+@pytest.mark.parametrize("level", [0.5, 0.95, 0.999])
+def test_thousands_of_samples_at_once_get_the_intervals_that_each_would(seeds, level):
+    random = np.random.default_rng(0)
+    units = random.normal(size=(3000, 3, seeds)) * 10.0 ** random.integers(-200, 200, (3000, 1, 1))
+    drawn = (random.random(units.shape) < 0.9) | (np.arange(seeds) == 0)
+    together = stratified(units, drawn, level)
+    for one in range(0, 3000, 100):
+        for found, alone in zip(together, stratified(units[one], drawn[one], level), strict=True):
+            np.testing.assert_allclose(found[one], alone, rtol=1e-7)
+
+
+def test_weighted_draws_have_the_variance_that_is_reported():
+    random = np.random.default_rng(0)
+    weights, draws = np.arange(1.0, 11)[None] ** 2, random.normal(size=(20_000, 10))
+    found = mean_intervals(draws, weights, 1, 0.95)
+    np.testing.assert_allclose(found.mean[:, 0], np.average(draws, 1, weights[0]))
+    exact = np.sum(weights**2) / weights.sum() ** 2
+    assert np.mean(found.error**2) == pytest.approx(exact, rel=0.03)
+    assert 0.945 < np.mean(abs(found.mean) <= found.reach) < 0.995
+
+
 def test_a_lone_draw_borrows_the_largest_variance():
     units = np.array([[1.0, 2, 3], [10, 20, 30], [6, 0, 0]])
-    mean, error, _, _ = mean_interval(units, drawn=units > 0)
+    mean, error, _, _ = (part.item() for part in stratified(units, units > 0))
     assert (mean, error) == pytest.approx((28 / 3, np.sqrt(1 / 3 + 100 / 3 + 100) / 3))
 
 

@@ -1,20 +1,10 @@
 import numpy as np
 import pytest
-import xarray as xr
 from scipy import stats
 
 import jaxteach
-from jaxteach.workflows.sweeps.results import AXES, TOTALS
 from tests.helpers import chain
-
-
-def results_with(cost, status=1):
-    arrays = dict.fromkeys(TOTALS, np.ones(cost.shape, int)) | {"cost": cost, "adjusted_cost": cost}
-    arrays["status"] = np.broadcast_to(status, cost.shape)
-    return xr.Dataset(
-        {name: (AXES[: cost.ndim], array) for name, array in arrays.items()},
-        {"teacher": list("ab")[: len(cost)]},
-    )
+from tests.workflows.sweeps.made_up import results_with
 
 
 def test_starts_and_learners_are_fixed_strata():
