@@ -8,14 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from jaxteach.host.checks.values import Floats
-from jaxteach.workflows.limits.budget import Budget
+from jaxteach.workflows.limits.budget import WORK_TO_ARRANGE, Budget
 from jaxteach.workflows.limits.evidence import Evidence
 from jaxteach.workflows.limits.grid import Grid, Indices
-from jaxteach.workflows.limits.outcomes import WORK_TO_ARRANGE, Outcomes
+from jaxteach.workflows.limits.outcomes import Outcomes
 
-_TILE = 2**16  # entries
-# What Python's own overhead adds to the work of a tile.
-WORK_A_TILE = 2**14
+_TILE = 2**17  # entries
 
 
 def tiles(count: int, entries_each: int) -> Iterator[slice]:
@@ -53,6 +51,12 @@ class Backups:
             self._tabulate(part)
         self._blocks = list(self._make_blocks())
 
+    @staticmethod
+    def bytes_for(outcomes: Outcomes, evidence: Evidence, grid: Grid) -> int:
+        """Return about the most memory that backups on `grid` take."""
+        tables = (len(evidence.likelihoods) * (2 * grid.learners + 1) + 1) * grid.size
+        return 8 * (tables + 5 * len(outcomes.pair) + 2 * len(outcomes.cost) + 16 * _TILE)
+
     @np.errstate(over="ignore")
     def sweep(self, values: Floats) -> float:
         """Raise `values`, `[S, G + 1]`, in place, and return the sum of their relative gains."""
@@ -60,7 +64,7 @@ class Backups:
         for block in self._blocks:
             entries = len(block.kind) * self._grid.learners + block.choices.size
             for part in tiles(self._grid.size, entries):
-                self._budget.spend(WORK_A_TILE + entries * (part.stop - part.start))
+                self._budget.spend(entries * (part.stop - part.start))
                 old, new = values[block.states, part], self._backup(values, block, part)
                 gain += np.sum(1 - np.divide(old, new, out=np.ones_like(new), where=new > old))
                 np.maximum(old, new, out=old)
@@ -99,7 +103,7 @@ class Backups:
         tile = (firsts * grid.learners + pairs)[:-1] * grid.size // _TILE
         for start, stop in pairwise([*np.unique(tile, return_index=True)[1], count]):
             own, bounds = slice(firsts[start], firsts[stop]), pairs[start : stop + 1] - pairs[start]
-            self._budget.spend(WORK_A_TILE + WORK_TO_ARRANGE * (own.stop - own.start))
+            self._budget.spend(WORK_TO_ARRANGE * (own.stop - own.start))
             keys = outcomes.landing[own] * len(self._corners) + self._evidence.kind[own]
             arrivals, arrival = np.unique(keys, return_inverse=True)
             landing, kind = np.divmod(arrivals, len(self._corners))

@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from jaxteach.host.checks.values import Floats, Mask
-from jaxteach.workflows.limits.budget import Budget
+from jaxteach.workflows.limits.budget import WORK_TO_ARRANGE, Budget
 from jaxteach.workflows.limits.grid import Indices
-from jaxteach.workflows.limits.outcomes import WORK_TO_ARRANGE, Outcomes, rounded, signatures
+from jaxteach.workflows.limits.outcomes import Outcomes, rounded, signatures
 
+# Likelihoods that agree to this many bits count as one.
 _BITS = 30
 
 
@@ -34,6 +35,7 @@ class Evidence(NamedTuple):
         chances, stays = outcomes.chances, outcomes.landing == outcomes.state[outcomes.pair]
         greatest = chances.max(axis=1, keepdims=True)
         relative = np.divide(chances, greatest, out=np.ones_like(chances), where=greatest > 0)
+        # In logarithms, so that tiny chances are told apart. A clash only loosens the bound.
         keys = np.where(stays, -1, 1) * signatures(np.log1p(rounded(relative, _BITS) * 1e300))
         _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
         shared = relative[first[kind]]

@@ -1,7 +1,7 @@
 """A grid of beliefs, and how any other belief is written as a sum of its points."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,19 +15,29 @@ Indices = NDArray[np.intp]
 _CROWDING = 4
 # Shares are cut by more than splitting, and summing over the corners, can round them up.
 _SHRINK = 1 - 2.0**-44
+# Marks a learner as still possible. It passes on an infinite cost, and is lost beside any other.
+_TRACE = 2.0**-600
 
 
 @dataclass(frozen=True)
 class Grid:
     """Unnormalised beliefs whose greatest weight is 1, and whose others lie on fixed levels.
 
-    The points with the same greatest learner make a face. If the learners are interchangeable
-    then only beliefs with rising weights are kept, which is a small part of one face.
+    The points with the same greatest learner make a face.
+
+    Attributes:
+        learners: K.
+        levels: How many there are, from 0 to 1.
+        symmetric: Whether the learners are interchangeable. A belief is then put in order, with
+            its greatest weight first and the others rising, which leaves a small part of one face.
+        wary: Whether there are dead ends. A teacher must avoid them for as long as a learner is
+            possible, however unlikely. So one level is a trace, and no weight falls from it to 0.
     """
 
     learners: int
     levels: int
     symmetric: bool
+    wary: bool
 
     @cached_property
     def size(self) -> int:
@@ -40,7 +50,7 @@ class Grid:
     def finer(self, growth: float) -> "Grid":
         """Return the coarsest grid with at least `growth` times as many points."""
         levels = int(self.levels * growth ** (1 / (self.learners - 1)))
-        while (grid := Grid(self.learners, levels, self.symmetric)).size < growth * self.size:
+        while (grid := replace(self, levels=levels)).size < growth * self.size:
             levels += 1
         return grid
 
@@ -70,14 +80,17 @@ class Grid:
         greatest = beliefs[np.arange(count), face]
         weights = beliefs[np.arange(count), columns + (columns >= face)]
         weights = weights[:: -1 if self.symmetric else 1] / np.where(greatest > 0, greatest, 1)
+        if self.wary:
+            weights[(weights > 0) & (weights < _TRACE)] = _TRACE
         low = np.searchsorted(self._weights[1:-1], weights, "right")
-        fractions = (weights - self._weights[low]) / np.diff(self._weights)[low]
+        below, above = self._weights[low], self._weights[low + 1]
+        fractions = (weights - below) / (above - below)
         order = np.argsort(-fractions, axis=0) * count + np.arange(count)
         fractions = np.vstack([np.ones(count), fractions.take(order), np.zeros(count)])
         shares = (fractions[:-1] - fractions[1:]) * (_SHRINK * greatest)
-        lowest = face * self._face_size + self._places[columns, low].sum(axis=0)
-        steps = np.diff(self._places)[columns, low].take(order)
-        corners = np.vstack([lowest, steps]).cumsum(axis=0)
+        places = self._places[columns, low]
+        steps = (self._places[columns, low + 1] - places).take(order)
+        corners = np.vstack([face * self._face_size + places.sum(axis=0), steps]).cumsum(axis=0)
         return np.where(shares > 0, corners, self.size), shares
 
     @property
@@ -86,16 +99,14 @@ class Grid:
 
     @cached_property
     def _weights(self) -> Floats:
-        return np.linspace(0, 1, self.levels) ** _CROWDING
+        weights = np.linspace(0, 1, self.levels - self.wary) ** _CROWDING
+        return np.insert(weights, 1, _TRACE) if self.wary else weights
 
     @cached_property
     def _places(self) -> Indices:
         """What each level of each other weight adds to an index, `[K − 1, levels]`."""
-
-        def place(column: int, level: int) -> int:
-            if self.symmetric:  # the combinatorial number system
-                return math.comb(level + column, column + 1)
-            return int(level * self.levels**column)
-
-        levels = range(self.levels)
-        return np.array([[place(column, n) for n in levels] for column in range(self.learners - 1)])
+        places = [np.arange(self.levels)]
+        for _ in range(self.learners - 2):
+            # Rising levels are numbered by sums of binomial coefficients, and free ones by digits.
+            places.append(places[-1].cumsum() if self.symmetric else places[-1] * self.levels)
+        return np.array(places)

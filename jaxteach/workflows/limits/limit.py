@@ -4,12 +4,14 @@ import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 from statistics import fmean
+from typing import Any
 
 from jaxteach.errors import InputError
 from jaxteach.host.checks import notes, values
 from jaxteach.host.files.text import PathLike
-from jaxteach.host.runtime.progress import Progress, shown
+from jaxteach.host.runtime.progress import Progress, report, shown
 from jaxteach.host.scenarios.scenario import Scenario
 from jaxteach.workflows.limits.budget import Budget
 from jaxteach.workflows.limits.population import Population
@@ -23,8 +25,8 @@ class Limit:
 
     Attributes:
         optimal_cost: That of a teacher who knows the learner.
-        lower_bound: No teacher who does not know it can pay less. It is `inf` if none can be sure
-            to bring every learner to the goal, though not always then.
+        lower_bound: No teacher who does not know it can pay less. If it is `inf`, none can be
+            sure to bring every learner to the goal.
         converged: Whether the search ended because refining had ceased to pay. Otherwise it ran
             out of time or memory, and the bound holds but may be loose.
 
@@ -64,15 +66,21 @@ def limit(
     Example:
         >>> found = jaxteach.limit(scenario.replace(learner=[[1, 0], [0, 1]]))
         >>> round(found.optimal_cost, 2), round(found.lower_bound, 2)
-        (1.67, 2.32)
+        (1.67, 2.26)
     """
-    deadline = time.monotonic() + values.number("seconds", seconds, least=0)
+    began, seconds = time.monotonic(), values.number("seconds", seconds, least=0)
+
+    def report_time() -> None:
+        report("seconds of refining", int(min(time.monotonic() - began, seconds)), ceil(seconds))
+
     with shown(progress):
         instances, found = _instances(scenarios), list[Limit]()
         for scenario in instances:
+            if scenario.problem.horizon is not None:
+                notes.add("the problem's horizon is for `solve`; the bound is for whole lessons")
             population, now = Population.of(scenario), time.monotonic()
-            share = max(deadline - now, 0) / (len(instances) - len(found))
-            found.append(bound(population, Budget(now + share)))
+            share = max(began + seconds - now, 0) / (len(instances) - len(found))
+            found.append(bound(population, Budget(now + share, report=report_time)))
     return Limit(
         optimal_cost=fmean(one.optimal_cost for one in found),
         lower_bound=fmean(one.lower_bound for one in found),
@@ -86,7 +94,7 @@ def bound(population: Population, budget: Budget) -> Limit:
     return Limit(population.optimal_cost, population.optimal_cost + excess, converged)
 
 
-def _instances(given: object) -> Sequence[Scenario]:
+def _instances(given: Any) -> Sequence[Scenario]:
     if isinstance(given, str | os.PathLike):
         # It imports xarray, which a scenario in hand does not need.
         from jaxteach.workflows.sweeps.experiment_file import load_experiment
@@ -98,7 +106,7 @@ def _instances(given: object) -> Sequence[Scenario]:
                 "teacher learns from one lesson to the next, and its mean cost can be lower"
             )
         return experiment.scenarios
-    instances = as_sequence(list(given.values()) if isinstance(given, Mapping) else given)
+    instances = as_sequence(given.values() if isinstance(given, Mapping) else given)
     if not instances:
         raise InputError("there is no scenario to bound")
     return instances

@@ -10,14 +10,12 @@ from jaxteach.core.planning.accuracy import least_cost, tolerance
 from jaxteach.host.checks.values import Floats, Mask
 from jaxteach.host.exact.kernel import EPSILON, kernel_matrix
 from jaxteach.host.scenarios.graph import depth
-from jaxteach.workflows.limits.budget import Budget
+from jaxteach.workflows.limits.budget import WORK_TO_ARRANGE, Budget
 from jaxteach.workflows.limits.grid import Indices
 from jaxteach.workflows.limits.population import Population
 
 # Chances are rounded to this many bits, so that two sums of the same terms come out equal.
 _BITS = 36
-# The work of one sort, or of a few passes, for each entry.
-WORK_TO_ARRANGE = 30
 
 
 class Outcomes(NamedTuple):
@@ -31,7 +29,7 @@ class Outcomes(NamedTuple):
         values: A floor under V*, `[S, K]`.
         starts: The chance that a lesson starts in each state, `[S]`.
         state: Each pair's state, rising.
-        cost: Each pair's cost; `inf` if it surely changes nothing.
+        cost: Each pair's cost; `inf` if it can change neither the state nor the belief.
         pair: Each outcome's pair, rising.
         landing: Each outcome's next state.
         chances: Each outcome's chance with no epiphany, `[n, K]`.
@@ -59,13 +57,13 @@ class Outcomes(NamedTuple):
             free = playable.ravel() & (cost == 0) & ~telling
             home = _free_loops(state, pair, landing, free, budget)
             state, landing = home[state], home[landing]
-            cost[~_any(pair, landing != state[pair], len(cost))] = np.inf
+            cost[~telling & ~_any(pair, landing != state[pair], len(cost))] = np.inf
 
         budget.spend(WORK_TO_ARRANGE * len(pair))
         starts = np.bincount(home[group.starts], minlength=size) / len(group.starts)
         backwards = sparse.csr_array((np.ones(len(pair)), (landing, state[pair])), (size, size))
         live = np.flatnonzero(np.isfinite(depth(backwards, starts > 0)) & ~goal)
-        live = live[np.argsort(group.shares @ group.values[:, live], kind="stable")]
+        live = live[np.argsort(group.values[:, live].sum(axis=0), kind="stable")]
         rank = _positions(live, size)
 
         pairs = _sorted_by(np.where(playable.ravel(), rank[state], -1))

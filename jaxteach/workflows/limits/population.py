@@ -1,5 +1,7 @@
 """A scenario's distinct learners, each solved, and how they are dealt into groups."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -45,7 +47,7 @@ class Population:
         shares = np.bincount(kinds, scenario.shares)
         thetas, shares = thetas[shares > 0], shares[shares > 0] / shares.sum()
         shape = len(thetas), problem.num_states
-        require_memory(48 * np.prod(shape), f"the plans of {len(thetas):,} learners", "use fewer")
+        require_memory(48 * math.prod(shape), f"the plans of {len(thetas):,} learners", "use fewer")
         values, policies = np.empty(shape), np.empty(shape, np.intp)
         regrets = np.zeros(problem.cost.shape)
         for number, theta in enumerate(thetas):
@@ -63,7 +65,7 @@ class Population:
     @property
     def optimal_cost(self) -> float:
         """What a teacher who knows the learner pays, weighted by the shares."""
-        return float(self.shares @ self.values[:, self.starts].mean(axis=1))
+        return float(np.sum(self.shares * self.values[:, self.starts].mean(axis=1)))
 
     @property
     def agrees(self) -> bool:
@@ -76,12 +78,12 @@ class Population:
         count = len(self.shares)
         return np.arange(count).repeat(np.maximum(self.shares * count, 1).round().astype(int))
 
-    def groups(self, count: int) -> list[Self]:
+    def groups(self, count: int) -> Iterator[Self]:
         """Deal the seats into `count` groups like cards, so that each mixes unlike learners."""
         seats = self.seats
         portions = self.shares / np.bincount(seats)
         hands = (np.unique(seats[first::count], return_counts=True) for first in range(count))
-        return [self._part(members, portions[members] * held) for members, held in hands]
+        return (self._part(members, portions[members] * held) for members, held in hands)
 
     def _part(self, members: Indices, shares: Floats) -> Self:
         return replace(

@@ -6,11 +6,11 @@ from itertools import count
 import numpy as np
 
 from jaxteach.host.checks.values import Floats
-from jaxteach.workflows.limits.backups import WORK_A_TILE, Backups, tiles
-from jaxteach.workflows.limits.budget import Budget
+from jaxteach.workflows.limits.backups import Backups, tiles
+from jaxteach.workflows.limits.budget import WORK_TO_ARRANGE, WORK_TO_CALL, Budget
 from jaxteach.workflows.limits.evidence import Evidence
 from jaxteach.workflows.limits.grid import Grid
-from jaxteach.workflows.limits.outcomes import WORK_TO_ARRANGE, Outcomes
+from jaxteach.workflows.limits.outcomes import Outcomes
 from jaxteach.workflows.limits.population import Population
 from jaxteach.workflows.limits.symmetry import interchangeable
 
@@ -24,7 +24,7 @@ _TELLING_LEVELS = 8
 
 
 class Relaxation:
-    """A floor under a group's least cost, from every state and grid belief, at every moment.
+    """A floor under a group's least cost from every state and belief, which holds at all times.
 
     Attributes:
         excess: The most that the group is proved to cost beyond its optimal cost.
@@ -33,17 +33,21 @@ class Relaxation:
 
     def __init__(self, group: Population, budget: Budget) -> None:
         self._budget, self._shares, self._optimal_cost = budget, group.shares, group.optimal_cost
-        self._outcomes = outcomes = Outcomes.of(group, budget)
-        self._evidence = Evidence.of(outcomes, budget)
-        # With two levels a belief is a set of learners. Each costs at least its members' V*.
-        self._grid = Grid(len(group.shares), 2, interchangeable(outcomes, budget))
+        self._outcomes = Outcomes.of(group, budget)
+        self._evidence = Evidence.of(self._outcomes, budget)
+        symmetric = interchangeable(self._outcomes, budget)
+        wary = bool(np.isinf(self._outcomes.values).any())
+        # This first grid has no values of its own: it stands for knowing the learner, and V*.
+        self._grid = Grid(len(group.shares), 1 + wary, symmetric, wary)
         self._values: Floats | None = None
+        self._next = self._grid.finer(_GROWTH)
         self.excess, self.unproved, self._last_guess = 0.0, math.inf, math.inf
 
     @property
     def work(self) -> float:
         """That of one sweep on the next grid."""
-        return WORK_A_TILE + self._next.size * (self._outcomes.chances.size + self._pairs)
+        entries = self._outcomes.chances.size + self._outcomes.cost.size
+        return WORK_TO_CALL + entries * self._next.size
 
     @property
     def held_bytes(self) -> int:
@@ -53,47 +57,41 @@ class Relaxation:
 
     @property
     def next_bytes(self) -> tuple[int, int]:
-        """What the next grid's values take, and what its tables take until it is done."""
-        states, learners = self._outcomes.values.shape
-        tables = (len(self._evidence.likelihoods) * (2 * learners + 1) + 1) * self._next.size
-        return 8 * states * self._next.size, 8 * tables + 40 * (len(self._evidence.kind) + states)
+        """What the next grid's values take, and what its backups take until it is done."""
+        values = 8 * len(self._outcomes.values) * self._next.size
+        return values, Backups.bytes_for(self._outcomes, self._evidence, self._next)
 
     def refine(self) -> None:
         """Move to the next grid, and sweep until that gains little."""
         coarse, grid, work, before = self._grid, self._next, self.work, self.excess
         backups = Backups(self._outcomes, self._evidence, grid, self._budget)
-        values = np.zeros((len(self._outcomes.values), grid.size + 1))
-        for part in tiles(grid.size, self._outcomes.values.size):
-            self._budget.spend(
-                (WORK_TO_ARRANGE + len(values)) * grid.learners * len(indices := np.r_[part])
-            )
-            values[:, part] = self._floor(grid.points(indices))
-        self._grid, self._values, total = grid, values, 0.0
+        self._values, self._grid, self._next = self._floor_on(grid), grid, grid.finer(_GROWTH)
+        total = 0.0
         for sweeps in count(1):
-            total += (gain := backups.sweep(values))
+            total += (gain := backups.sweep(self._values))
             self._prove()
-            if gain * sweeps <= _LAST_GAIN * total or (
-                sweeps >= _MOST_SWEEPS and sweeps * work >= _MOST_WORK
-            ):
+            settled = gain * sweeps <= _LAST_GAIN * total
+            if settled or (sweeps >= _MOST_SWEEPS and sweeps * work >= _MOST_WORK):
                 break
         # The error falls about as the square of the spacing. One grid's gain can be small by luck.
-        fall = ((grid.levels - 1) / (coarse.levels - 1)) ** 2
-        guess = (self.excess - before) / (fall - 1) if grid.levels >= _TELLING_LEVELS else math.inf
+        fall, telling = (grid.levels / coarse.levels) ** 2, grid.levels >= _TELLING_LEVELS
+        guess = (self.excess - before) / (fall - 1) if settled and telling else math.inf
         self.unproved, self._last_guess = max(guess, self._last_guess / fall), guess
 
-    @property
-    def _next(self) -> Grid:
-        return self._grid.finer(_GROWTH)
-
-    @property
-    def _pairs(self) -> int:
-        return len(self._outcomes.cost)
-
     def _prove(self) -> None:
-        starts = np.flatnonzero(self._outcomes.starts)
-        cost = self._outcomes.starts[starts] @ self._floor(self._shares[None])[starts, 0]
+        starts = self._outcomes.starts
+        cost = np.sum(starts[starts > 0] * self._floor(self._shares[None])[starts > 0, 0])
         self.excess = max(self.excess, float(cost) - self._optimal_cost)
         self._budget.report()
+
+    def _floor_on(self, grid: Grid) -> Floats:
+        """Return values to start from on `grid`, `[S, G + 1]`. The last is the empty belief's."""
+        values = np.zeros((len(self._outcomes.values), grid.size + 1))
+        entries = (len(values) + WORK_TO_ARRANGE) * grid.learners
+        for part in tiles(grid.size, entries):
+            self._budget.spend(entries * (part.stop - part.start))
+            values[:, part] = self._floor(grid.points(np.r_[part]))
+        return values
 
     def _floor(self, beliefs: Floats) -> Floats:
         """Return what is proved so far of the cost from each state under these, `[S, n]`."""
@@ -102,6 +100,5 @@ class Relaxation:
             return np.asarray(np.einsum("skn,kn->sn", self._values[:, corners], shares))
         known = self._outcomes.values
         if self._grid.symmetric:  # the solver's errors need not be
-            known = np.broadcast_to(known.min(axis=1, keepdims=True), known.shape)
-        lost = np.isinf(known)
-        return np.where(lost @ (beliefs.T > 0), np.inf, np.where(lost, 0, known) @ beliefs.T)
+            known = known.min(axis=1, keepdims=True)
+        return np.asarray(np.sum(np.where(beliefs > 0, known[:, None], 0) * beliefs, axis=2))

@@ -3,8 +3,9 @@
 import numpy as np
 
 from jaxteach.host.checks.values import Floats
-from jaxteach.workflows.limits.budget import Budget
-from jaxteach.workflows.limits.outcomes import WORK_TO_ARRANGE, Outcomes, signatures
+from jaxteach.workflows.limits.budget import WORK_TO_ARRANGE, Budget
+from jaxteach.workflows.limits.grid import Indices
+from jaxteach.workflows.limits.outcomes import Outcomes, signatures
 
 
 def interchangeable(outcomes: Outcomes, budget: Budget) -> bool:
@@ -14,7 +15,7 @@ def interchangeable(outcomes: Outcomes, budget: Budget) -> bool:
     """
     order = np.arange(outcomes.chances.shape[1])
 
-    def canonical(permutation: Floats) -> list[Floats]:
+    def canonical(permutation: Indices) -> list[Floats]:
         budget.spend(WORK_TO_ARRANGE * outcomes.chances.size)
         return _in_canonical_order(outcomes, outcomes.chances[:, permutation])
 
