@@ -26,7 +26,7 @@ Devices = Annotated[
 Theta = Annotated[
     str | None, typer.Option(help="θ, as in 0.8,0.2; for a model, by default its θ0.")
 ]
-SWEEP_PLOTS = "costs.png", "distribution.png", "cost_by_*.png"
+SWEEP_PLOTS = "costs.png", "distribution.png", "cost_by_*.png", "regret.png"
 
 
 def start_jax(devices: int | None = None) -> None:

@@ -56,6 +56,8 @@ def save_all(results: Results, folder: PathLike, *, unit: str | None = None) -> 
     save("costs", [mean_costs], (7, 1.4 + 0.4 * len(episodes.teachers)))
     save("distribution", [cost_distribution], (6.4, 4))
     axes = [axis for axis in ("instance", "learner", "repeat") if len(episodes.ticks[axis]) > 1]
+    if episodes.unit == "learner" and "learner" in axes:  # their order means nothing
+        axes.remove("learner")
     parts = [set(numeric_settings(episodes_of(part))) for part in scenarios.values()]
     common = set.intersection(*parts)  # joined scenarios may have had other teachers
     for name in (*numeric_settings(episodes), *axes, *episodes.telling_options()):

@@ -32,6 +32,8 @@ from jaxteach.workflows.sweeps.episodes import Episodes, Results
 from jaxteach.workflows.sweeps.tables import GROUPS, known_names, value_text
 
 _WINDOWS = 100
+# A band through more points is a blur, and can overflow Matplotlib's renderer.
+_MOST_JOINED = 20_000
 _MOST_LABELS = 30
 # About as many characters as fit side by side below a plot.
 _WIDEST_LABELS = 45
@@ -67,9 +69,7 @@ def cost_by(
     lines = _lines(table, name if name in settings else None, [one for one in by if one != name])
     ax, x = styled(ax, xlabel=name, ylabel=ylabel), table[name]
     if x.dtype.kind in "iuf" and np.isfinite(x).all():
-        for index, (label, line) in enumerate(lines):
-            line, note = line.sort_values(name), truncation_note(line[TRUNCATED].sum())
-            series(ax, index, label, line[name], line[MEAN], line[LOW], line[HIGH], note)
+        _draw_lines(ax, lines, name)
         if long_run:
             ax.set_xscale("symlog", linthresh=1, linscale=0.3)
             ax.set_xlabel("repeat, averaged over widening windows")
@@ -128,6 +128,17 @@ def _label(row: pd.Series, without: str) -> str:
     settings = json.loads(row.get("settings", "{}"))
     others = (f"{key}={value}" for key, value in settings.items() if key != without)
     return " ".join([row.get("kind", ""), *others])
+
+
+def _draw_lines(ax: Axes, lines: list[tuple[str, pd.DataFrame]], name: str) -> None:
+    for index, (label, line) in enumerate(lines):
+        line, note = line.sort_values(name), truncation_note(line[TRUNCATED].sum())
+        if len(line) <= _MOST_JOINED:
+            series(ax, index, label, line[name], line[MEAN], line[LOW], line[HIGH], note)
+        else:
+            note = "; ".join(filter(None, [note, "too many points for intervals"]))
+            dots: dict[str, Any] = {"linestyle": "none", "markersize": 1, "rasterized": True}
+            ax.plot(line[name], line[MEAN], label=marked(label, note), **dots, **look(index))
 
 
 def _draw_side_by_side(

@@ -75,6 +75,13 @@ def test_long_runs_are_drawn_in_windows(ax):
     assert "10 truncated" in names(ax)[0]
 
 
+def test_very_many_learners_are_drawn_as_dots(ax):
+    cost = np.random.default_rng(0).random((1, 1, 30_000, 1, 2))
+    plots.cost_by(results_with(cost), "learner", ax)
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), cost.mean(axis=-1).ravel())
+    assert (len(ax.collections), names(ax)) == (0, ["a\n(too many points for intervals)"])
+
+
 def test_the_unit_reaches_every_interval():
     results = RESULTS.sel(teacher="a", instance=0).expand_dims(repeat=[0])
     row = jaxteach.summarize(results, unit="learner").iloc[0]
@@ -135,13 +142,13 @@ def test_every_file_has_a_safe_name_of_its_own(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Figure, "savefig", save)
     results = results_with(
-        COST[:1, :, :1, ..., None].repeat(2, axis=-1),
+        COST[:1, ..., None].repeat(2, axis=-1),
         scenario=("instance", ["x", "$y", "x", "$y"]),
         instance_seed=("instance", range(4)),
         levels=("instance", [3, np.nan, 4, np.nan]),
         **{name: ("instance", range(4)) for name in ("../a", ".._A")},
     )
-    paths = plots.save_all(results, tmp_path)
+    paths = plots.save_all(results, tmp_path, unit="learner")
     by = "instance", "repeat", "scenario", ".._a", ".._A_2"
     stems = "costs", "distribution", *(f"cost_by_{name}" for name in by), "regret"
     assert paths == [tmp_path / f"{stem}.png" for stem in stems]

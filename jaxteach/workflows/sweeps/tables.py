@@ -146,7 +146,8 @@ def published(table: pd.DataFrame) -> pd.DataFrame:
 
 def _ranks(option: NDArray[Any]) -> NDArray[Any]:
     """Number an option's values: numbers as they rise, with NaN last, and text as it comes."""
-    return np.asarray(pd.factorize(option, option.dtype.kind in "biuf", False)[0])
+    ranks, _ = pd.factorize(option, sort=option.dtype.kind in "biuf", use_na_sentinel=False)
+    return np.asarray(ranks)
 
 
 def pieces(episodes: Episodes, by: list[str]) -> Iterator[Rows]:

@@ -56,13 +56,13 @@ def test_the_interval_covers_the_populations_mean(instances, same_learners, spre
     """A learner that takes each step with a chance p from U(0.2, 1) needs 1 / p on average."""
     random, trials = np.random.default_rng(0), 2000
     chances = random.uniform(0.2, 1, (1, 1 if same_learners else instances, 60, 1, 1, trials))
-    cost = random.geometric(chances, (1, instances, 60, 1, 2, trials)).astype(float)
+    cost = random.normal(1 / chances, 0.5, (1, instances, 60, 1, 1, trials))
     cost += spread * random.normal(size=(1, instances, 1, 1, 1, trials))
     results = (
         weighted(cost, random.uniform(1, 3, (instances, 60))) if shares else results_with(cost)
     )
     table, exact = jaxteach.summarize(results, "repeat", unit="learner"), np.log(5) / 0.8
-    assert 0.915 < np.mean((table.low < exact) & (exact < table.high)) < 0.985
+    assert 0.92 < np.mean((table.low < exact) & (exact < table.high)) < 0.985
     assert np.sqrt(np.mean(table.stderr**2)) == pytest.approx(table.mean_cost.std(), rel=0.15)
 
 
