@@ -34,7 +34,8 @@ def imported(path: str, folder: Path) -> Any:
 
 def _module(name: str, folder: Path) -> ModuleType:
     importlib.invalidate_caches()
-    _make_way(name.partition(".")[0], folder)
+    _make_way(package := name.partition(".")[0], folder)
+    new = package not in sys.modules
     sys.path.insert(0, str(folder))
     try:
         return importlib.import_module(name)
@@ -51,23 +52,26 @@ def _module(name: str, folder: Path) -> ModuleType:
             f"importing {name} failed{''.join(lines[-1:])}: {type(error).__name__}: {error}"
         ) from None
     finally:
+        if new and _lies_in(package, folder):
+            _FOUND_BESIDE.add(package)
         sys.path.remove(str(folder))
 
 
 def _make_way(package: str, folder: Path) -> None:
     """Python would hand back any module of this name that it has, wherever that came from."""
-    if (beside := PathFinder.find_spec(package, [str(folder)])) is None:
+    if package not in sys.modules or _lies_in(package, folder):
         return
-    if package in sys.modules:
-        origin = getattr(sys.modules[package], "__file__", None)
-        if origin and beside.origin and Path(origin).resolve() == Path(beside.origin).resolve():
-            return
-        if package not in _FOUND_BESIDE:
-            if beside.origin is None:  # a plain folder hides no module
-                return
-            raise InputError(
-                f"{beside.origin} has the name of a module that is already imported; rename it"
-            )
+    if package in _FOUND_BESIDE:
+        _FOUND_BESIDE.remove(package)
         for name in [one for one in sys.modules if one.partition(".")[0] == package]:
             del sys.modules[name]
-    _FOUND_BESIDE.add(package)
+    elif (beside := PathFinder.find_spec(package, [str(folder)])) and beside.origin:
+        raise InputError(
+            f"{beside.origin} has the name of a module that is already imported; rename it"
+        )
+
+
+def _lies_in(package: str, folder: Path) -> bool:
+    module = sys.modules.get(package)
+    places = getattr(module, "__path__", None) or [getattr(module, "__file__", None)]
+    return any(place and Path(place).parent.resolve() == folder for place in places)

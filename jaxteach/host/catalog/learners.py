@@ -49,7 +49,7 @@ def builtin(name: str, /, **options: Any) -> Scenario:
 def builder_of(name: str, options: Mapping[str, Any]) -> Callable[[], Scenario]:
     """Check a built-in problem's options now, and return a function that builds it."""
     checked = converted(name, _builder(name), options, discount=Chance)
-    made_with = {"builtin": name} | defaults(name) | checked
+    made_with = converted(name, _builder(name), defaults(name) | checked, discount=Chance)
     discount = checked.pop("discount", None)
 
     def build() -> Scenario:
@@ -58,7 +58,7 @@ def builder_of(name: str, options: Mapping[str, Any]) -> Callable[[], Scenario]:
         if discount is not None:
             problem = scenario.problem.replace(discount=np.asarray(discount))
             scenario = scenario.replace(problem=problem)
-        return with_options(scenario, **made_with)
+        return with_options(scenario, builtin=name, **made_with)
 
     return build
 

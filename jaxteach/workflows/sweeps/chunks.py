@@ -96,6 +96,8 @@ def items_of(chunks: Sequence[Chunk]) -> Items:
 
 def _joined(arrays: list[np.ndarray]) -> np.ndarray:
     """Join along the first axis; trajectories are padded to the longest."""
+    if len(arrays) == 1:
+        return arrays[0]
     shapes = np.array([array.shape[1:] for array in arrays], int)
     missing: list[list[int]] = (shapes.max(axis=0) - shapes).tolist()
     pads = ([(0, 0), *((0, extra) for extra in extras)] for extras in missing)

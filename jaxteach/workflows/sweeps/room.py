@@ -15,6 +15,8 @@ _BYTES_A_TEACHER = 2000
 _LEAST_BYTES_A_STEP = 12
 # The copies of a scenario's arrays that solving it and running it make, at the least.
 _COPIES = 2
+# Each learner's Q* and regrets, with their copies, at the least.
+_BYTES_A_PAIR = 24
 
 
 class Room:
@@ -28,7 +30,7 @@ class Room:
     ) -> None:
         self._given, self._instances, self._each, self._steps = teachers, instances, episodes, steps
         self._learners, self._starts, self._largest = 0, set[int](), 0
-        self._episodes = self._admitted = 0
+        self._episodes = self._admitted = self._pairs = 0
         self._require_teachers(instances, len(teachers) * _BYTES_A_TEACHER)
 
     def admit_scenario(self, scenario: Scenario) -> None:
@@ -37,7 +39,11 @@ class Room:
             self._largest = size
             what = f"running a problem of {scenario.problem.num_states:,} states"
             require_memory(_COPIES * size, what, "use fewer states, or ask for more memory")
-        self._learners = max(self._learners, len(scenario.learner.theta))
+        count = len(scenario.learner.theta)
+        if (pairs := count * scenario.problem.cost.size) > self._pairs:
+            self._pairs = pairs
+            require_memory(pairs * _BYTES_A_PAIR, f"solving {count:,} learners", "use fewer")
+        self._learners = max(self._learners, count)
         self._starts.update(scenario.starts)
         runs = len(self._given) * self._instances * self._learners * len(self._starts)
         if (episodes := runs * self._each) > self._episodes:

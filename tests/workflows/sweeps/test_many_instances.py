@@ -130,6 +130,13 @@ def test_a_bad_option_of_the_last_instance_is_refused_at_once(file, built):
     assert not built
 
 
+def test_learners_too_many_to_solve_are_refused(limit):
+    population = jaxteach.sample_learners(Regressions()[0].replace(starts=[1]), 500)
+    limit(10**6)
+    with pytest.raises(InputError, match="solving 500 learners"):
+        Experiment.of(population, SPECS, RunOptions(seeds=1))
+
+
 def test_instances_too_large_to_run_or_to_list_are_refused(limit):
     scenario = Regressions()[0]
     limit(scenario.problem.features.components.nbytes)
