@@ -65,16 +65,9 @@ def test_any_label_survives_saving(tmp_path):
 
 def test_an_option_never_takes_a_name_that_is_in_use():
     results = jaxteach.sweep(SMALL, [RANDOM, jaxteach.OptimalTeacher()], seeds=100)
-    tables = jaxteach.summarize(results), jaxteach.paired_differences(results)
-    names = {
-        *results.variables,
-        *results.dims,
-        *results.attrs,
-        *tables[0],
-        *tables[1],
-        "repeat",
-        "lam",
-    }
+    tables = jaxteach.summarize, jaxteach.paired_differences, jaxteach.regret
+    columns = [column for table in tables for column in table(results)]
+    names = {*results.variables, *results.dims, *results.attrs, *columns, "repeat", "lam"}
     scenarios = [SMALL.replace(options=dict.fromkeys(names, value)) for value in (1, 2)]
     labelled = unrun(scenarios, *(jaxteach.OptimisticTeacher(lam=lam) for lam in (2, 3)))
     assert on_instances(labelled) == {f"instance_{name}": [1, 2] for name in names}
