@@ -10,6 +10,8 @@ import numpy as np
 from jax import Array
 from jax.typing import DTypeLike
 
+from jaxteach.core.numerics.brief import brief_repr
+
 T = TypeVar("T")
 Node = TypeVar("Node", bound="PyTree")
 
@@ -34,7 +36,12 @@ class PyTree:
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True, eq=False)(cls))
+        jax.tree_util.register_dataclass(
+            dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+        )
+
+    def __repr__(self) -> str:
+        return brief_repr(self)
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with some fields changed."""

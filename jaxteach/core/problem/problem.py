@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxteach.core.numerics.arrays import at_least, contract
+from jaxteach.core.numerics.brief import call_text
 from jaxteach.core.numerics.pytree import PyTree, static
 from jaxteach.core.problem.feasible.interface import FeasibleSet
 from jaxteach.core.problem.features import Features
@@ -43,6 +44,19 @@ class Problem(PyTree):
     horizon: int | None = static(default=None)
     state_names: tuple[str, ...] | None = static(default=None)
     action_names: tuple[str, ...] | None = static(default=None)
+
+    def __repr__(self) -> str:
+        if len(getattr(self.cost, "shape", ())) != 2:  # a batch, or a tree of something else
+            return super().__repr__()
+        sizes = {
+            "states": self.num_states,
+            "actions": self.num_actions,
+            "components": self.num_components,
+        }
+        rules = {"discount": self.discount, "horizon": self.horizon}
+        return call_text(
+            "Problem", sizes | {key: one for key, one in rules.items() if one is not None}
+        )
 
     @property
     def num_states(self) -> int:

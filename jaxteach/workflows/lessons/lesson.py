@@ -11,6 +11,7 @@ import numpy as np
 from jaxteach.core.engine.driver import Episode
 from jaxteach.core.engine.outcome import Status
 from jaxteach.core.engine.streams import EpisodeId
+from jaxteach.core.numerics.brief import call_text
 from jaxteach.core.numerics.pytree import cast
 from jaxteach.core.problem.problem import Problem, Transition
 from jaxteach.core.teachers.information_directed import InformationDirectedTeacher
@@ -86,6 +87,10 @@ class Lesson:
         # What each file held when this lesson last read or wrote it.
         self._on_disk: dict[str, list[record.EpisodeRecord]] = {}
         self.restart(first)
+
+    def __repr__(self) -> str:
+        now = {name: getattr(self, name) for name in ("state", "instruction", "steps")}
+        return call_text("Lesson", {"teacher": kind_of(self._given)} | now)
 
     @classmethod
     def load(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from jaxteach.core.numerics.brief import call_text
 from jaxteach.errors import InputError
 from jaxteach.host.checks import values
 from jaxteach.host.intervals import mean_interval
@@ -51,6 +52,14 @@ class Apprenticeship:
     runs: xr.Dataset
     demonstrator_utility: float
     _policies: dict[str, Any]
+
+    def __repr__(self) -> str:
+        shown = {
+            "methods": self.runs["algorithm"].values.tolist(),
+            "seeds": self.runs.sizes["seed"],
+            "demonstrator_utility": self.demonstrator_utility,
+        }
+        return call_text("Apprenticeship", shown)
 
     def summary(self) -> pd.DataFrame:
         """Return a row for each method: means over seeds with standard errors, and counts."""

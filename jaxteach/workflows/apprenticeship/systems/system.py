@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxteach.core.numerics.brief import brief_repr
 from jaxteach.errors import InputError, located
 from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
@@ -45,6 +46,9 @@ class System:
             "tests": values.whole("tests", self.tests, least=1),
         }
         vars(self).update(checked)
+
+    def __repr__(self) -> str:
+        return brief_repr(self)
 
 
 def demonstrator_of(

@@ -45,6 +45,9 @@ class Comparison:
     calibration: pd.DataFrame
     notes: list[str]
 
+    def __repr__(self) -> str:
+        return f"Comparison(gain={self.gain}, verdict={self.verdict!r})"
+
 
 def savings_table(costs: Floats | None, shares: Floats | None) -> pd.DataFrame:
     """Tabulate `costs`, `[repeats, 1 + baselines, K]`, with types' `shares`, `[repeats, K]`."""
