@@ -1,5 +1,6 @@
 from . import bounds as bounds
 from . import plots as plots
+from .core.confidence.geometry import ellipsoid_region as ellipsoid_region
 from .core.confidence.geometry import optimistic_minimum as optimistic_minimum
 from .core.confidence.geometry import project_simplex as project_simplex
 from .core.confidence.geometry import support_function as support_function
@@ -48,6 +49,7 @@ from .host.runtime.machine import use_all_cores as use_all_cores
 from .host.scenarios.environment import make_environment as make_environment
 from .host.scenarios.learner import make_learner as make_learner
 from .host.scenarios.mixture import make_mixture as make_mixture
+from .host.scenarios.population import sample_learners as sample_learners
 from .host.scenarios.problem import make_problem as make_problem
 from .host.scenarios.scenario import Scenario as Scenario
 from .host.scenarios.scenario import make_scenario as make_scenario
@@ -61,6 +63,8 @@ from .workflows.apprenticeship.systems.system import System as System
 from .workflows.gym import make_gym_environment as make_gym_environment
 from .workflows.gym.tables import problem_from_gym as problem_from_gym
 from .workflows.lessons.lesson import Lesson as Lesson
+from .workflows.limits.limit import Limit as Limit
+from .workflows.limits.limit import limit as limit
 from .workflows.logs.likelihoods.theta import log_likelihood as log_likelihood
 from .workflows.logs.models.compare import compare as compare
 from .workflows.logs.models.fit import fit as fit
@@ -69,7 +73,9 @@ from .workflows.logs.models.model import load_model as load_model
 from .workflows.logs.models.tracing import trace_knowledge as trace_knowledge
 from .workflows.logs.models.verdict import Comparison as Comparison
 from .workflows.logs.reading.simulated import transition_log as transition_log
+from .workflows.sweeps.episode_table import episode_table as episode_table
 from .workflows.sweeps.experiment_file import run_experiment as run_experiment
+from .workflows.sweeps.regret import regret as regret
 from .workflows.sweeps.summary import paired_differences as paired_differences
 from .workflows.sweeps.summary import summarize as summarize
 from .workflows.sweeps.sweep import sweep as sweep

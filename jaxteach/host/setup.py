@@ -1,6 +1,7 @@
 """From a teacher as a user gives it to one that can run: defaults, checks, then solutions."""
 
 import warnings
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -97,7 +98,7 @@ def _checked(problem: Problem, teacher: Teacher) -> Teacher:
         "instance": _instance,
     }
     checked = {
-        name: checks[check.name](name, value, **check.limits)
+        name: checks[check.name](name, value, **check.limits(teacher))
         for name, value in options(teacher).items()
         if value is not None and (check := check_of(teacher, name))
     }
@@ -117,7 +118,12 @@ def _weights(name: str, value: Any) -> Any:
     return weights
 
 
-def _instance(name: str, value: Any, kind: type) -> Any:
+def _instance(name: str, value: Any, kind: type, names: Sequence[str]) -> Any:
+    if isinstance(value, str):
+        return values.choice(name, value, names)
     if not isinstance(value, kind):
-        raise InputError(f"{name} must be a {kind.__name__}, not {values.shown(value)}")
+        raise InputError(
+            f"{name} must be a {kind.__name__} or one of {', '.join(names)}, "
+            f"not {values.shown(value)}"
+        )
     return value

@@ -5,11 +5,13 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxteach.core.confidence.regions import intersect
+from jaxteach.core.confidence.regions import Region, intersect
 from jaxteach.core.confidence.ridge import Ridge
 from jaxteach.core.numerics.arrays import as_floats, contract
 from jaxteach.core.numerics.linalg import cholesky, solve_upper
+from jaxteach.core.numerics.pytree import cast
 from jaxteach.core.problem.feasible.simplex import Simplex
+from jaxteach.core.problem.problem import Problem
 
 
 def support_function(
@@ -48,6 +50,24 @@ def project_simplex(point: ArrayLike) -> Array:
     if point.ndim != 1 or not point.size:
         raise ValueError(f"point needs the shape [d], not {point.shape}; use jax.vmap for a batch")
     return Simplex(len(point)).project(point)
+
+
+def ellipsoid_region(
+    problem: Problem, center: ArrayLike, precision: ArrayLike, radius: ArrayLike
+) -> Region:
+    """Return the θ of B with (θ − center)ᵀ precision (θ − center) ≤ radius², to plan over.
+
+    It makes a `ConfidenceSet` of any estimator. The arguments are as for `optimistic_minimum`.
+
+    Example:
+        >>> region = jaxteach.ellipsoid_region(problem, [0.5, 0.5], 2 * np.eye(2), 0.4)
+        >>> print(f"{region.minimum(jnp.array([0.0, 1.0])):.3f}")
+        0.300
+    """
+    point = jnp.zeros(problem.num_components, int)  # it has B's size, and no say in the dtype
+    _, center, precision, radius = _ellipsoid("θ", point, center, precision, radius)
+    feasible = cast(jax.tree.map(jnp.asarray, problem.feasible), center.dtype)
+    return intersect(feasible, Ridge.from_ellipsoid(feasible, center, precision), radius)
 
 
 def optimistic_minimum(

@@ -1,6 +1,8 @@
 """Σ and μ, for use outside a teacher."""
 
+import math
 from functools import partial
+from numbers import Real
 from typing import Self
 
 import chex
@@ -9,6 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxteach.core.confidence.regions import Region, intersect
 from jaxteach.core.confidence.ridge import Ridge
 from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.arrays import as_floats, contract, epsilon
@@ -22,7 +25,7 @@ _MOST_DRIFT = 1e-4  # of θ̂, by the rounding of one update
 
 
 class RidgeRegression(PyTree):
-    """Σ = λI + Σφφᵀ and μ = λθ0 + Σφy, in a form that holds up in float32.
+    """Σ = λI + Σwφφᵀ and μ = λθ0 + Σwφy, in a form that holds up in float32.
 
     It is a pytree, and works under `jit`, `vmap` and `scan`.
 
@@ -47,11 +50,26 @@ class RidgeRegression(PyTree):
         rest = jnp.zeros((theta0.size, theta0.size + 1), theta0.dtype)
         return cls(feasible, Ridge.start(theta0, lam), rest)
 
-    def update(self, feature: ArrayLike, outcome: ArrayLike) -> Self:
-        """Add φφᵀ to Σ and φy to μ, in O(d²), for `feature` φ, `[d]`, and a scalar `outcome` y."""
+    def update(self, feature: ArrayLike, outcome: ArrayLike, weight: ArrayLike = 1) -> Self:
+        """Add wφφᵀ to Σ and wφy to μ, in O(d²).
+
+        Args:
+            feature: φ, `[d]`.
+            outcome: y, a scalar.
+            weight: w ≥ 0, such as the inverse of y's variance. At 0 nothing changes.
+        """
+        if isinstance(weight, Real) and not 0 <= weight < math.inf:
+            raise ValueError(f"weight must be finite and at least 0, not {weight}")
         origin = self.ridge.origin
-        feature, outcome = jnp.asarray(feature, origin.dtype), jnp.asarray(outcome, origin.dtype)
-        chex.assert_shape([feature, outcome], [origin.shape, ()])
+        feature, outcome, weight = (
+            jnp.asarray(given, origin.dtype) for given in (feature, outcome, weight)
+        )
+        chex.assert_shape([feature, outcome, weight], [origin.shape, (), ()])
+        # Where a weight masks a sample, that may be anything, even NaN.
+        feature, outcome = (
+            jnp.where(weight == 0, 0, part) * jnp.sqrt(jnp.where(weight == 0, 1, weight))
+            for part in (feature, outcome)
+        )
         # Rounding can pass for a difference between equal features, which noise in y then fits.
         size = jnp.max(jnp.abs(feature))
         drift = epsilon(origin.dtype) * size * jnp.maximum(size, jnp.abs(outcome))
@@ -59,6 +77,10 @@ class RidgeRegression(PyTree):
         plain = self.ridge.update(self.feasible, feature, outcome), self.rest
         ridge, rest = loops.when(matters, partial(self._precisely, feature, outcome), plain)
         return self.replace(ridge=ridge, rest=rest)
+
+    def region(self, radius: ArrayLike) -> Region:
+        """Return the θ of B within `radius` of θ̂ in the Σ norm, as a `ConfidenceSet` must."""
+        return intersect(self.feasible, self.ridge, jnp.asarray(radius, self.ridge.origin.dtype))
 
     @property
     def estimate(self) -> Array:

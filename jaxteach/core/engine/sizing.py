@@ -9,6 +9,8 @@ import numpy as np
 from jaxteach.core.engine.pool import PoolShape, abstract_lane, abstract_record, repeated
 from jaxteach.core.engine.simulator import Lane, Simulator
 from jaxteach.core.numerics.platform import on_gpu
+from jaxteach.core.numerics.pytree import outermost
+from jaxteach.core.planning.operator import OptimisticBackup
 from jaxteach.core.planning.pruning import LEAST_PAIRS
 from jaxteach.core.problem.problem import Problem
 
@@ -64,7 +66,7 @@ def pool_shape(
     else:
         room = _CPU_ROOM
         lanes = _within(room if simulator.driver.plans else _CPU_CACHE, lanes, size)
-        batch = _cpu_batch(problem)
+        batch = _cpu_batch(problem, simulator.driver.shared)
     rounds = 0
     if logged:
         entry = steps * (8 + step_bytes(simulator))
@@ -88,10 +90,11 @@ def step_bytes(simulator: Simulator) -> int:
     return _bytes(abstract_record(simulator))
 
 
-def _cpu_batch(problem: Problem) -> int:
+def _cpu_batch(problem: Problem, shared: Any) -> int:
     batch = CPU.batch if problem.features.gains_from_batching else max(CPU.batch // 2, 1)
+    tight = any(backup.tight for backup in outermost(shared, OptimisticBackup))
     if problem.feasible.dimension > 1 and (
-        problem.cost.size >= LEAST_PAIRS or not problem.features.gains_from_batching
+        tight or problem.cost.size >= LEAST_PAIRS or not problem.features.gains_from_batching
     ):
         return 1  # such plans differ widely in length, and a batch would wait for the longest
     expectations = problem.num_components * problem.cost.size * problem.dtype.itemsize

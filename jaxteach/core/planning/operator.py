@@ -11,7 +11,7 @@ from jax import Array
 
 from jaxteach.core.confidence.regions import Region, Segment
 from jaxteach.core.numerics.platform import on_gpu
-from jaxteach.core.numerics.pytree import PyTree
+from jaxteach.core.numerics.pytree import PyTree, static
 from jaxteach.core.planning.layouts import DenseLayout, SparseLayout, least_of_two
 from jaxteach.core.planning.scaling import CostRange
 from jaxteach.core.problem.features import DenseFeatures, Features, SparseFeatures
@@ -19,16 +19,20 @@ from jaxteach.core.problem.problem import Problem
 
 
 class OptimisticBackup(PyTree):
-    """Line 7 of Algorithm 2: Q = c + ν·min over the region of ⟨θ, φ_V⟩."""
+    """Line 7 of Algorithm 2: Q = c + ν·min over the region of ⟨θ, φ_V⟩.
+
+    `tight` says that regions will usually be far smaller than B, so that every minimum is dear.
+    """
 
     source: Features
     features: DenseLayout | SparseLayout
     cost: Array
     allowed: Array
     cost_range: CostRange
+    tight: bool = static(default=False)
 
     @classmethod
-    def of(cls, problem: Problem) -> Self:
+    def of(cls, problem: Problem, *, tight: bool = False) -> Self:
         """Lay out `problem` for planning. Do it once: it copies φ."""
         source = problem.features
         features: DenseLayout | SparseLayout
@@ -38,7 +42,7 @@ class OptimisticBackup(PyTree):
             assert isinstance(source, DenseFeatures)
             features = DenseLayout.of(problem, source)
         costs = CostRange.of(problem.cost, problem.playable)
-        return cls(source, features, problem.cost.T, problem.allowed.T, costs)
+        return cls(source, features, problem.cost.T, problem.allowed.T, costs, tight)
 
     def best_case_next_value(self, region: Region, values: Array) -> Array:
         """Return the lowest expected next value over plausible learners, `[A, S]` (Algorithm 2)."""

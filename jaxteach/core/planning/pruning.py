@@ -17,7 +17,8 @@ from jaxteach.core.numerics.platform import on_gpu
 from jaxteach.core.numerics.pytree import PyTree
 from jaxteach.core.planning.operator import OptimisticBackup
 
-# With fewer pairs than this, all their minima cost little more than the search.
+# With fewer pairs than this, all their minima cost little more than the search, unless the
+# region is tight.
 LEAST_PAIRS = 512
 
 
@@ -30,7 +31,7 @@ class _Search(PyTree):
 
 def prunes(region: Region, backup: OptimisticBackup) -> TypeGuard[Intersection]:
     """Return whether `pruned_backup` applies, and pays."""
-    return isinstance(region, Intersection) and backup.cost.size >= LEAST_PAIRS
+    return isinstance(region, Intersection) and (backup.tight or backup.cost.size >= LEAST_PAIRS)
 
 
 def pruned_backup(
@@ -48,6 +49,8 @@ def pruned_backup(
     shape, pairs = backup.cost.shape, backup.cost.size
     objectives = backup.features.expect(values).reshape(-1, pairs)
     width = 2 * shape[1] if on_gpu() else BLOCK
+    if backup.tight:
+        width = min(width, 1 << (shape[1] - 1).bit_length())  # a pair for each state
 
     def rivals(next_value: Array, known: Array, discount: Array) -> tuple[Array, Array]:
         q = backup.q(next_value.reshape(shape), discount)

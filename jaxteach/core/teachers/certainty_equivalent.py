@@ -90,7 +90,8 @@ class CertaintyEquivalentTeacher(Teacher[_Shared, _State]):
         ellipsoid = shared.ellipsoid
         values = Values(lambda at: state.plan.finite_values[at] / shared.unit)
         ridge = ellipsoid.update(shared.problem, state.evidence.statistics, transition, values)
-        evidence, due = state.evidence.updated(ellipsoid, ridge, ellipsoid.lam)
+        evidence = state.evidence.updated(ridge)
+        due = evidence.calls_for_plan(ellipsoid, ellipsoid.lam)
         return state.replace(evidence=evidence), due & (ellipsoid.delta0 > 0)
 
     def estimate(self, shared: _Shared, state: _State, position: Array) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""Algorithm 1 of Wang et al.: teach a black-box learner by optimism over a confidence set."""
+"""Teach a black-box learner by optimism over a confidence set: Algorithm 1 of Wang et al."""
 
 from collections.abc import Callable
 from dataclasses import field
@@ -12,12 +12,13 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxteach.core.confidence.ellipsoid import RidgeEllipsoid
+from jaxteach.core.confidence.likelihood import LikelihoodEllipsoid, penalty
 from jaxteach.core.confidence.protocol import ConfidenceSet, Values
 from jaxteach.core.confidence.regions import Inner
 from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.arrays import computed_once, gather
 from jaxteach.core.numerics.platform import on_gpu
-from jaxteach.core.numerics.pytree import PyTree, static
+from jaxteach.core.numerics.pytree import PyTree, select, static
 from jaxteach.core.numerics.sampling import choose_packed, pack
 from jaxteach.core.planning.extended import PlannerName
 from jaxteach.core.planning.operator import OptimisticBackup
@@ -25,14 +26,28 @@ from jaxteach.core.problem.problem import Problem, Transition
 from jaxteach.core.teachers import settings
 from jaxteach.core.teachers.evidence import Evidence
 from jaxteach.core.teachers.optimistic_plans import Policy, Schedule
+from jaxteach.core.teachers.paces import FarSightedPace, PaperPace
 from jaxteach.core.teachers.prior import ExactPlan
 from jaxteach.core.teachers.protocol import PlanInfo, Teacher
 from jaxteach.core.teachers.services import Solver
 from jaxteach.core.teachers.settings import ADDED, Check
+from jaxteach.errors import InputError
 
 _BOUND_SAMPLES = 8
 _MOST_CORNERS = 32
 _OWN = -1
+
+SETS = "ridge", "likelihood"
+
+
+@jax.tree_util.register_static
+class _Name(str):
+    """Names a built-in set. JAX takes it for structure, in a field that may also hold arrays."""
+
+
+def _least_penalty(teacher: "OptimisticTeacher") -> float:
+    """Algorithm 1 takes 1/λ for a discount."""
+    return 1e-12 if teacher.confidence == "likelihood" else 1
 
 
 class _Shared(PyTree):
@@ -48,27 +63,33 @@ class _State(PyTree):
     evidence: Evidence
     entry: Array  # the row of the shared table in force, or _OWN
     own: Policy
+    # Where a plan outlasts its lesson: its record, and whether a new lesson has yet to take it up.
+    info: PlanInfo | None = None
+    carried: Array | None = None
 
 
 class OptimisticTeacher(Teacher[_Shared, _State]):
     """Algorithm 1: regress on the transitions, and plan for the best θ that they leave plausible.
 
-    It replans when det Σ has doubled or t ≥ 2t_k + λ.
+    It replans when det Σ has doubled or t ≥ 2t_k + λ. The published set hardly ever shrinks, and
+    `confidence="likelihood"` gives one that does.
 
     Attributes:
         theta0: θ0, `[d]`; by default the middle of B.
         delta0: δ0, a bound on ‖θ − θ0‖; by default one that covers B. At 0, with no
             `value_bound`, θ is known: the teacher plans once, exactly, on θ0.
-        lam: λ ≥ 1, the ridge penalty; by default max(1, 1/δ0²).
-        delta: δ, the probability with which Lemma 1's set may miss θ.
+        lam: λ ≥ 1, the ridge penalty; by default max(1, 1/δ0²). The likelihood set takes any
+            λ > 0, by default 0.2/δ0².
+        delta: δ, the probability with which the set may miss θ.
         value_bound: C ≥ C*. By default it is estimated as the largest finite optimal value over
             θ0, B's vertices and a fixed sample of B.
-        radius_scale: Multiplies the first term of the radius. Below 1 the guarantee is void.
+        radius_scale: Multiplies the first term of Lemma 1's radius, or the likelihood set's
+            whole radius. Below 1 the guarantee is void.
         planner: `"fast"`, or `"paper"` for Algorithm 2 as printed.
         inner: `"exact"`, or `"projection"`, which is not always optimistic.
         share_plans: Whether episodes whose set contains B share their plans.
-        confidence: A `ConfidenceSet` in place of Lemma 1's, which `delta`, `radius_scale` and
-            `inner` describe.
+        confidence: `"ridge"`, Lemma 1's set and the default; `"likelihood"`; or a `ConfidenceSet`
+            of your own, which `lam`, `delta`, `radius_scale` and `inner` do not reach.
 
     Example:
         >>> teacher = jaxteach.OptimisticTeacher(theta0=[0.5, 0.5], delta0=0.5, lam=4)
@@ -80,7 +101,7 @@ class OptimisticTeacher(Teacher[_Shared, _State]):
 
     theta0: settings.Theta0 = None
     delta0: settings.Delta0 = None
-    lam: settings.Penalty = None
+    lam: Annotated[ArrayLike | None, Check("number", least=_least_penalty, most=1e12)] = None
     delta: Annotated[ArrayLike, Check("number", above=0, below=1)] = 0.1
     value_bound: Annotated[ArrayLike | None, Check("number", above=0, most=1e15)] = None
     radius_scale: Annotated[ArrayLike, Check("number", least=0)] = 1.0
@@ -89,9 +110,13 @@ class OptimisticTeacher(Teacher[_Shared, _State]):
     )
     inner: Annotated[Inner, Check("choice", options=get_args(Inner))] = static(default="exact")
     share_plans: Annotated[bool, Check("flag")] = static(default=True)
-    confidence: Annotated[ConfidenceSet | None, Check("instance", kind=ConfidenceSet), ADDED] = (
-        field(default=None, kw_only=True)
-    )
+    confidence: Annotated[
+        str | ConfidenceSet | None, Check("instance", kind=ConfidenceSet, names=SETS), ADDED
+    ] = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.confidence, str):
+            object.__setattr__(self, "confidence", _Name(self.confidence))
 
     def with_solutions(self, solver: Solver) -> Self:
         teacher, feasible = super().with_solutions(solver), solver.problem.feasible
@@ -118,12 +143,23 @@ class OptimisticTeacher(Teacher[_Shared, _State]):
             jnp.asarray(number, problem.dtype)
             for number in (self.delta, largest, self.radius_scale)
         )
-        confidence = self.confidence or RidgeEllipsoid(lam, delta0, delta, bound, scale, self.inner)
+        confidence = self.confidence or "ridge"
+        if confidence == "ridge":
+            confidence = RidgeEllipsoid(lam, delta0, delta, bound, scale, self.inner)
+        elif confidence == "likelihood":
+            lam = penalty(delta0) if self.lam is None else lam
+            confidence = LikelihoodEllipsoid(lam, delta, scale, self.inner)
+        elif not isinstance(confidence, ConfidenceSet):
+            raise InputError(f"confidence must be in {SETS} or a ConfidenceSet, not {confidence!r}")
+        published = isinstance(confidence, RidgeEllipsoid)
+        pace = PaperPace(lam) if published else FarSightedPace(bound)
         first = Evidence.start(confidence, confidence.init(problem, theta0, delta0))
-        backup = OptimisticBackup.of(problem)
-        schedule = Schedule(problem, backup, confidence, first, lam, bound, self.planner)
+        backup = OptimisticBackup.of(problem, tight=not published)
+        schedule = Schedule(problem, backup, confidence, first, pace, bound, self.planner)
         # A projected minimum depends on the whole ellipsoid, even when that contains B.
-        table, info = schedule.shared_plans(beyond_first=self.share_plans and self.inner == "exact")
+        sharing = self.share_plans and self.inner == "exact"
+        sharing &= type(confidence).covers_feasible is not ConfidenceSet.covers_feasible
+        table, info = schedule.shared_plans(beyond_first=sharing)
         learning = ready = jnp.bool_(True)
         if on_theta0 is not None:
             learning, ready = delta0 > 0, on_theta0.converged
@@ -140,11 +176,16 @@ class OptimisticTeacher(Teacher[_Shared, _State]):
         return shared.ready
 
     def init(self, key: Array, shared: _Shared, previous: _State | None) -> _State:
-        own = jax.tree.map(lambda stack: stack[0], shared.table)
-        return previous or _State(shared.schedule.first, jnp.int32(0), own)
+        schedule, own = shared.schedule, jax.tree.map(lambda stack: stack[0], shared.table)
+        state = previous or _State(schedule.first, jnp.int32(0), own)
+        if isinstance(schedule.pace, PaperPace):
+            return state
+        if previous is None:
+            return state.replace(info=_unpacked(shared.table_info[0]), carried=jnp.bool_(False))
+        return state.replace(carried=~schedule.calls_for_plan(state.evidence))
 
     def recall(self, shared: _Shared, state: _State) -> tuple[_State, PlanInfo, Array]:
-        return _shared_plan(shared, state)
+        return _recalled(shared, state)
 
     def plan(self, key: Array, shared: _Shared, state: _State) -> tuple[_State, PlanInfo]:
         def own_plan() -> tuple[Policy, PlanInfo]:
@@ -153,9 +194,10 @@ class OptimisticTeacher(Teacher[_Shared, _State]):
             return shared.schedule.plan(region, state.evidence.steps, guess)
 
         # A wrapper or a subclass may skip `recall`, and must get the same plans.
-        recalled, info, found = _shared_plan(shared, state)
+        recalled, info, found = _recalled(shared, state)
         own, info = loops.when(~found, own_plan, (state.own, info))
-        return _State(recalled.evidence, jnp.where(found, recalled.entry, _OWN), own), info
+        state = recalled.replace(entry=jnp.where(found, recalled.entry, _OWN), own=own)
+        return state if state.info is None else state.replace(info=info), info
 
     def act(
         self, key: Array, shared: _Shared, state: _State, position: Array
@@ -171,8 +213,8 @@ class OptimisticTeacher(Teacher[_Shared, _State]):
         statistics = schedule.confidence.update(
             schedule.problem, state.evidence.statistics, transition, values
         )
-        evidence, due = state.evidence.updated(schedule.confidence, statistics, schedule.lam)
-        return state.replace(evidence=evidence), due & shared.learning
+        evidence = state.evidence.updated(statistics)
+        return state.replace(evidence=evidence), schedule.calls_for_plan(evidence) & shared.learning
 
     def estimate(self, shared: _Shared, state: _State, position: Array) -> tuple[Array, Array]:
         return shared.schedule.region(state.evidence).nearest, _ValuesInForce(shared, state)(
@@ -197,15 +239,27 @@ def bound_candidates(problem: Problem, theta0: Any) -> Any:
     return xp.vstack([theta0, xp.sum(weights[:, :, None] * vertices[None], axis=1)])
 
 
+def _recalled(shared: _Shared, state: _State) -> tuple[_State, PlanInfo, Array]:
+    """Look for the plan that is due among the shared ones, unless the last lesson's stands."""
+    recalled, info, found = _shared_plan(shared, state)
+    if state.carried is None or state.info is None:
+        return recalled, info, found
+    recalled, info = select(state.carried, (state, state.info), (recalled, info))
+    return recalled.replace(info=info, carried=jnp.bool_(False)), info, found | state.carried
+
+
 def _shared_plan(shared: _Shared, state: _State) -> tuple[_State, PlanInfo, Array]:
     confidence, evidence, steps = shared.schedule.confidence, state.evidence, state.evidence.steps
     covers = confidence.covers_feasible(shared.schedule.problem, evidence.statistics, steps)
     tabled = computed_once((steps < len(shared.table.values)) & covers)
     found = (steps == 0) | ~shared.learning | tabled
     entry = jnp.where(found & shared.learning, steps, 0)
-    flags = gather(shared.table_info, entry)
-    info = PlanInfo(*(flags >> bit & 1 > 0 for bit in range(4)))
-    return _State(evidence.replanned(confidence), entry, state.own), info, found
+    info = _unpacked(gather(shared.table_info, entry))
+    return state.replace(evidence=evidence.replanned(confidence), entry=entry), info, found
+
+
+def _unpacked(flags: Array) -> PlanInfo:
+    return PlanInfo(*(flags >> bit & 1 > 0 for bit in range(4)))
 
 
 class _ValuesInForce(Values):

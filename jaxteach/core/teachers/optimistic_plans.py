@@ -1,4 +1,4 @@
-"""Algorithm 1's schedule of discounts and tolerances, and the plans that lanes share."""
+"""The optimistic teacher's plans, and those that lanes share."""
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +18,7 @@ from jaxteach.core.planning.operator import OptimisticBackup
 from jaxteach.core.planning.pruning import prunes
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.teachers.evidence import Evidence
+from jaxteach.core.teachers.paces import Pace
 from jaxteach.core.teachers.protocol import PlanInfo
 
 # The table of shared plans is filled this many at a time, each batch starting from the last.
@@ -36,13 +37,13 @@ class Policy(PyTree):
 
 
 class Schedule(PyTree):
-    """Algorithm 1 for one problem, with every default filled in."""
+    """The optimistic teacher for one problem, with every default filled in."""
 
     problem: Problem
     backup: OptimisticBackup
     confidence: ConfidenceSet
     first: Evidence
-    lam: Array
+    pace: Pace
     value_bound: Array
     planner: PlannerName = static()
 
@@ -50,14 +51,17 @@ class Schedule(PyTree):
         """Return the plausible part of B."""
         return self.confidence.region(self.problem, evidence.statistics, evidence.steps)
 
+    def calls_for_plan(self, evidence: Evidence) -> Array:
+        """Return whether the plan in force has had its time."""
+        return evidence.calls_for_plan(self.confidence, self.pace.delay)
+
     def plan(self, region: Region, steps: Array, guess: Array) -> tuple[Policy, PlanInfo]:
-        """Run line 1, 9 or 10, as `steps` and γ decide."""
-        tolerance = 1 / (self.lam * jnp.maximum(steps, 1).astype(self.lam.dtype))
-        later = jnp.where(self.problem.discount < 1, self.problem.discount, 1 - tolerance)
+        """Make the plan that is due after `steps`."""
+        discount, tolerance = self.pace.at(self.problem, steps, guess)
         plan = optimistic_plan(
             self.backup,
             region,
-            discount=jnp.where(steps > 0, later, tolerance),
+            discount=discount,
             tolerance=tolerance,
             planner=self.planner,
             guess=guess,
@@ -94,7 +98,7 @@ class Schedule(PyTree):
         affordable = _TABLE_WORK // self.problem.features.components.size
         count = min(max(affordable, _BATCH), _MOST_SHARED) // _BATCH * _BATCH if beyond_first else 1
         steps = jnp.arange(count, dtype=jnp.int32).reshape(-1, min(count, width))
-        zeros = jnp.zeros(self.problem.num_states, self.lam.dtype)
+        zeros = jnp.zeros(self.problem.num_states, self.problem.dtype)
         _, plans = loops.scan(batch, zeros, steps)
         table: tuple[Policy, PlanInfo] = jax.tree.map(
             lambda x: x.reshape(count, *x.shape[2:]), plans

@@ -40,7 +40,7 @@ def draw_particles(feasible: FeasibleSet, theta0: Any, delta0: Any, count: int) 
         return theta0[None], xp.ones(1)
     delta0 = xp.where(known, reach, delta0)
     doubt = _DOUBT * (delta0 / reach) ** 2
-    shares = (1 - doubt) * _most_even_shares(xp, offsets / reach) + doubt / len(corners)
+    shares = (1 - doubt) * most_even_shares(xp, offsets / reach) + doubt / len(corners)
     concentration = shares @ xp.sum(offsets**2, axis=1) / delta0**2
     near, far = concentration * shares, xp.full(len(corners), 1 / len(corners))
     hedges = xp.where(delta0 < 0.9 * reach, count // 8, 0.0)
@@ -56,7 +56,7 @@ def draw_particles(feasible: FeasibleSet, theta0: Any, delta0: Any, count: int) 
     return xp.where(known, theta0[None], points), weights / weights.sum()
 
 
-def _most_even_shares(xp: Any, offsets: Any) -> Any:
+def most_even_shares(xp: Any, offsets: Any) -> Any:
     """Return the weights of greatest entropy under which `offsets` average 0, by damped Newton."""
     ridge = max(1e-9, ULPS * epsilon(offsets.dtype)) * xp.eye(offsets.shape[1])
     solve: Any = np.linalg.solve if xp is np else linalg.solve

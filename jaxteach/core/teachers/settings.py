@@ -1,6 +1,7 @@
 """The types of teachers' fields, which carry what the host checks, and their defaults."""
 
 from collections.abc import Sequence
+from inspect import isfunction
 from typing import Annotated, Any
 
 import jax.numpy as jnp
@@ -11,10 +12,17 @@ from jaxteach.core.problem.problem import Problem
 
 
 class Check:
-    """Names one of the host's checks, with its limits and the axes that a single value has."""
+    """Names one of the host's checks, with its limits and the axes that a single value has.
+
+    A limit may be a function of the teacher.
+    """
 
     def __init__(self, name: str, axes: int = 0, **limits: Any) -> None:
-        self.name, self.axes, self.limits = name, axes, limits
+        self.name, self.axes, self._limits = name, axes, limits
+
+    def limits(self, teacher: Any) -> dict[str, Any]:
+        """Return the limits that hold for `teacher`."""
+        return {key: one(teacher) if isfunction(one) else one for key, one in self._limits.items()}
 
 
 SOLVED = object()

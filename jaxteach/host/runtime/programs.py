@@ -7,6 +7,7 @@ import jax
 
 from jaxteach.core.numerics.platform import on_gpu
 from jaxteach.core.numerics.pytree import signature
+from jaxteach.host.runtime import progress
 from jaxteach.host.runtime.machine import cores
 
 # JAX keeps no program that was compiled ahead of its call. The least recently used comes first.
@@ -26,11 +27,13 @@ def compile_quickly(jitted: Any) -> Any:
 def start_compiling(jitted: Any, *arguments: Any) -> Future[Any]:
     """Compile in the background for such arrays or shapes, unless that has been done."""
     key = jitted, signature(arguments), jax.dtypes.canonicalize_dtype(float), on_gpu()
-    known = _PROGRAMS.pop(key, None)
-    _PROGRAMS[key] = known or _COMPILERS.submit(jitted.lower(*arguments).compile, _options(jitted))
+    if (program := _PROGRAMS.pop(key, None)) is None:
+        with progress.compiling():
+            program = _COMPILERS.submit(jitted.lower(*arguments).compile, _options(jitted))
+    _PROGRAMS[key] = program
     if len(_PROGRAMS) > _MOST_PROGRAMS:
         del _PROGRAMS[next(iter(_PROGRAMS))]
-    return _PROGRAMS[key]
+    return program
 
 
 def _options(jitted: Any) -> dict[str, Any]:

@@ -37,8 +37,8 @@ class Stopwatch:
 
     def compiled(self, jitted: Any, *arguments: Any) -> Any:
         """Return a jitted function's program for such arguments."""
-        with self.compiling():
-            return start_compiling(jitted, *arguments).result()
+        with self._counting("compile"):
+            return self.awaited(start_compiling(jitted, *arguments))
 
     def call(self, jitted: Any, *arguments: Any) -> Any:
         """Compile a jitted function, run it and wait for its result."""

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from jaxteach.core.problem.feasible.simplex import Simplex
 from jaxteach.core.problem.problem import Problem
-from jaxteach.core.teachers.particles import _most_even_shares
+from jaxteach.core.teachers.particles import most_even_shares
 from jaxteach.errors import InputError
 from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
@@ -98,7 +98,7 @@ def _prior(scenario: Scenario) -> _Draw:
     if feasible.dimension == 0 or radius <= _LEAST_RADIUS * reach:
         return lambda _: np.tile(theta0, (_BATCH, 1))
     on_simplex = isinstance(feasible, Simplex)
-    mean = theta0 if on_simplex else _most_even_shares(np, (corners - theta0) / reach)
+    mean = theta0 if on_simplex else most_even_shares(np, (corners - theta0) / reach)
     # As for the Bayesian teachers' particles. At a corner it would be 0.
     total = max(mean @ distances**2 / radius**2, _LEAST_WEIGHT)
 
