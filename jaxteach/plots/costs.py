@@ -17,8 +17,8 @@ from jaxteach.plots.curves import (
     truncation_note,
 )
 from jaxteach.plots.style import bars, dashes, look, marked, styled
-from jaxteach.workflows.sweeps.episodes import Results
 from jaxteach.workflows.sweeps.samples import INSTANCE, REPEAT, SEED, START, Sample
+from jaxteach.workflows.sweeps.simulated import Results
 from jaxteach.workflows.sweeps.tables import pieces
 
 _MOST_STEPS = 500

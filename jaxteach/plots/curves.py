@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from jaxteach.core.engine.outcome import Status
 from jaxteach.errors import InputError
 from jaxteach.plots.style import legend
-from jaxteach.workflows.sweeps.episodes import Arrays, Episodes, Results, episodes_of
+from jaxteach.workflows.sweeps.episodes import Arrays, Episodes, episodes_of
+from jaxteach.workflows.sweeps.simulated import Results
 from jaxteach.workflows.sweeps.tables import Rows, tabulate
 
 # Columns of `mean_table`, named so that no setting or option is taken for one.

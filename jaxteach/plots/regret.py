@@ -22,8 +22,9 @@ from jaxteach.plots.curves import (
 )
 from jaxteach.plots.style import dashes, look, styled, whole_numbers
 from jaxteach.plots.text import name_text
-from jaxteach.workflows.sweeps.episodes import Episodes, Results
+from jaxteach.workflows.sweeps.episodes import Episodes
 from jaxteach.workflows.sweeps.regret import accumulated
+from jaxteach.workflows.sweeps.simulated import Results
 
 # Regret below this share of the largest is rounding.
 _ROUNDING = 1e-12

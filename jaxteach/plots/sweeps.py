@@ -17,7 +17,8 @@ from jaxteach.plots.regret import cumulative_regret
 from jaxteach.plots.style import saving
 from jaxteach.plots.text import families, name_text
 from jaxteach.plots.trends import cost_by, numeric_settings
-from jaxteach.workflows.sweeps.episodes import Episodes, Results, episodes_of
+from jaxteach.workflows.sweeps.episodes import Episodes, episodes_of
+from jaxteach.workflows.sweeps.simulated import Results
 
 _MOST_SCENARIOS = 8
 _LONGEST_NAME = 60

@@ -28,7 +28,8 @@ from jaxteach.plots.curves import (
 )
 from jaxteach.plots.style import look, marked, series, styled, whole_numbers
 from jaxteach.plots.text import families, name_text
-from jaxteach.workflows.sweeps.episodes import Episodes, Results
+from jaxteach.workflows.sweeps.episodes import Episodes
+from jaxteach.workflows.sweeps.simulated import Results
 from jaxteach.workflows.sweeps.tables import GROUPS, known_names, value_text
 
 _WINDOWS = 100

@@ -142,8 +142,8 @@ def _simulate(
     optimal = solution.values[0, ids.start].astype(outcome.cost.dtype)
     simulation = Simulation(*vars(outcome).values(), starts, optimal, trajectory, repeats)
     axes = (runs, repeats) if repeats > 1 else (runs,)
-    simulation = jax.tree.map(lambda leaf: leaf.reshape(*axes, *leaf.shape[1:]), simulation)
-    return simulation
+    shaped: Simulation = jax.tree.map(lambda leaf: leaf.reshape(*axes, *leaf.shape[1:]), simulation)
+    return shaped
 
 
 def _recorded(pool: Pool, simulator: Simulator, queue: Queue, steps: int) -> tuple[Pool, Any]:

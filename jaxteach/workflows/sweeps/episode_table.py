@@ -7,9 +7,10 @@ import pandas as pd
 
 from jaxteach.core.engine.outcome import Status
 from jaxteach.host.checks import notes
-from jaxteach.workflows.sweeps.episodes import Results, episodes_of, values_on
+from jaxteach.workflows.sweeps.episodes import episodes_of, values_on
 from jaxteach.workflows.sweeps.regret import regrets_of
 from jaxteach.workflows.sweeps.results import AXES
+from jaxteach.workflows.sweeps.simulated import Results
 
 
 @notes.once

@@ -12,8 +12,8 @@ from jaxteach.errors import InputError
 from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
 from jaxteach.workflows.sweeps.results import AXES, TOTALS
+from jaxteach.workflows.sweeps.simulated import Results, as_dataset
 
-Results = xr.Dataset
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -58,7 +58,7 @@ class Episodes:
 
 def episodes_of(results: Results, unit: str | None = None) -> Episodes:
     """Read `results`, which may lack axes, have them in any order, or hold NaN in gaps."""
-    whole = _on_its_axes(results)
+    whole = _on_its_axes(as_dataset(results))
     sizes = {axis: whole.sizes.get(axis, 1) for axis in AXES}
     ticks = {
         axis: np.atleast_1d(whole[axis] if axis in {*whole.dims, *whole.coords} else 0)

@@ -11,8 +11,9 @@ from jaxteach.core.engine.outcome import Status
 from jaxteach.errors import InputError
 from jaxteach.host.checks import notes, values
 from jaxteach.host.checks.values import Floats
-from jaxteach.workflows.sweeps.episodes import Arrays, Episodes, Results, episodes_of, values_on
+from jaxteach.workflows.sweeps.episodes import Arrays, Episodes, episodes_of, values_on
 from jaxteach.workflows.sweeps.results import AXES
+from jaxteach.workflows.sweeps.simulated import Results
 from jaxteach.workflows.sweeps.tables import Rows, published, split_names, tabulate
 
 _CUMULATIVE = "cumulative_regret", "cumulative_stderr", "cumulative_low", "cumulative_high"

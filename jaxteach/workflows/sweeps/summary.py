@@ -9,7 +9,8 @@ import pandas as pd
 from jaxteach.core.engine.outcome import Status
 from jaxteach.errors import InputError
 from jaxteach.host.checks import notes, values
-from jaxteach.workflows.sweeps.episodes import Arrays, Results, episodes_of
+from jaxteach.workflows.sweeps.episodes import Arrays, episodes_of
+from jaxteach.workflows.sweeps.simulated import Results
 from jaxteach.workflows.sweeps.tables import Rows, published, split_names, tabulate
 
 _QUANTILES = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
