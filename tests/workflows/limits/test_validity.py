@@ -103,16 +103,16 @@ def test_any_difference_breaks_the_symmetry():
 
 
 @pytest.mark.parametrize(
-    ("name", "work", "published", "reachable"),
+    ("name", "work", "target", "reachable"),
     [
-        ("styles", 2e8, 28.947, 28.97),
-        ("prerequisites", 1e9, 23.355, 23.53),
-        ("drill", 5e8, 39.632, 39.74),
+        ("styles", 2e8, 28.947, 28.976),
+        ("prerequisites", 1e9, 23.355, 23.531),
+        ("drill", 5e8, 39.632, 39.702),
     ],
 )
-def test_the_adaptive_builtins(name, work, published, reachable):
-    """`reachable` is the cost of a teacher found by point-based iteration."""
-    assert published - 0.005 <= with_work(jaxteach.builtin(name), work).lower_bound <= reachable
+def test_the_adaptive_builtins(name, work, target, reachable):
+    """`reachable` is a real teacher's simulated cost, plus three standard errors."""
+    assert target - 0.005 <= with_work(jaxteach.builtin(name), work).lower_bound <= reachable
 
 
 def test_little_memory_gives_a_coarser_bound():
