@@ -1,4 +1,4 @@
-"""Every teacher on the built-in learners: `python experiments/ranking.py [NAME ...]`.
+"""Every teacher, and the limit, on the built-ins: `python experiments/ranking.py [NAME ...]`.
 
 Intervals are on paired differences from the information-directed teacher. Each learner compiles its
 own programs, so all of them take several minutes.
@@ -52,13 +52,14 @@ def rank(name):
         BEST: jaxteach.InformationDirectedTeacher(),
         "thompson": jaxteach.ThompsonTeacher(),
         "certainty-equivalent": jaxteach.CertaintyEquivalentTeacher(),
+        "likelihood set": jaxteach.OptimisticTeacher(confidence="likelihood"),
         "optimistic": jaxteach.OptimisticTeacher(),
         "prior": jaxteach.PriorTeacher(),
         "random": jaxteach.RandomTeacher(),
     } | {rule: jaxteach.ClassicalTeacher(rule=rule) for rule in scenario.rules}
     seeds = max(math.ceil(EPISODES / len(scenario.starts) / len(scenario.learner.theta)), 2)
     results = jaxteach.sweep(scenario, teachers, seeds=seeds, max_steps=2000)
-    table = costs(results, learner=name).drop(columns="rule", errors="ignore")
+    table = costs(results, learner=name).drop(columns=["rule", "confidence"], errors="ignore")
     gaps = (
         jaxteach.paired_differences(results, BEST)
         .set_index("teacher")
@@ -69,6 +70,7 @@ def rank(name):
     print(f"{name} is done", file=sys.stderr)
     return table.assign(
         over_optimal=table.adjusted_cost / optimum,
+        limit=jaxteach.limit(scenario, seconds=sized(15, 1)).lower_bound / optimum,
         difference=gaps.adjusted_difference.values,
         low=gaps.adjusted_low.values,
         high=gaps.adjusted_high.values,
@@ -79,7 +81,7 @@ names = sized(sys.argv[1:] or list(SCENARIOS), ["version-space", "forgetful"])
 table = pd.concat(map(rank, names))
 columns = min(len(names), 3)
 with report(
-    __file__, table, columns=columns, rows=math.ceil(len(names) / columns), size=(5.5, 3)
+    __file__, table, columns=columns, rows=math.ceil(len(names) / columns), size=(5.5, 3.3)
 ) as axes:
     for ax, (name, rows) in zip(axes, table.groupby("learner", sort=False), strict=False):
         styled(ax, title=name, xlabel="cost over the optimal; paired 95% intervals")
@@ -90,5 +92,9 @@ with report(
             for value, count in zip(ratio, rows.truncated, strict=True)
         ]
         bars(ax, list(rows.teacher), ratio, ratio - reach, ratio + reach, notes, list(rows.teacher))
+        least = rows.limit.iloc[0]
+        label = f"proven limit: {least:.2f}"
+        ax.axvline(least, color="black", linestyle="--", linewidth=1, label=label)
+        ax.legend(frameon=False, loc="upper right", fontsize="small")
     for ax in axes[len(names) :]:
         ax.remove()

@@ -41,6 +41,14 @@ def episodes(teacher, problem=DENSE):
     return solver(lambda *given: costs(*given).cost, problem)
 
 
+def recorded_lessons(theta):
+    problem, options = cast(SPARSE, theta.dtype), {"repeats": 2, "trajectories": True}
+    teacher = jaxteach.OptimisticTeacher(theta, value_bound=20.0, confidence="likelihood")
+    learner = jaxteach.Learner(problem.features, theta)
+    outcome = jaxteach.simulate(KEY, problem, learner, teacher, [0], max_steps=5, **options)
+    return outcome.trajectory.teacher["estimate"][0, -1, 0]
+
+
 def planned(problem):
     def values(theta):
         start = jaxteach.RidgeRegression.start(jax.nn.softmax(theta[: problem.num_components]), 1.0)
@@ -143,6 +151,7 @@ CORE = {
         episodes(lambda _: jaxteach.OptimisticTeacher(value_bound=20.0, radius_scale=0.01)),
         None,
     ),
+    "simulate, the likelihood set over recorded lessons": (recorded_lessons, None),
     "simulate, a wrapped Bayesian with a traced prior": (
         episodes(
             lambda theta: Wrapper(jaxteach.InformationDirectedTeacher(theta, theta[0], 4)), SPARSE

@@ -15,6 +15,14 @@ def test_the_new_teacher_beats_random():
     assert max(ours) < 0.8 * random
 
 
+@pytest.mark.optimised
+@pytest.mark.filterwarnings("ignore:.*confidence set that missed B")
+def test_the_new_set_teaches_better_the_tighter_it_is():
+    tight, loose, whole = run("new_set")["table"].adjusted_cost
+    assert tight < loose < whole
+    assert tight < whole / 2
+
+
 def test_adapting_pays_on_the_new_learner():
     optimal, adaptive, prior = run("new_learner")["table"].adjusted_cost
     assert optimal < adaptive < prior

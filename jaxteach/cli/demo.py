@@ -1,10 +1,9 @@
 """`jaxteach demo`."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import typer
@@ -28,7 +27,8 @@ if TYPE_CHECKING:
     from jaxteach.host.scenarios.scenario import Scenario
 
 _PAPER = "The paper's regressor: 100 states, 20 instructions, 99 starts × 50 seeds"
-_ADAPTIVE = "Learning styles, where it pays to adapt: 3 learners × 1,000 seeds"
+_LESSONS = 200
+_LIMIT_SECONDS = 5
 
 
 def demo(
@@ -37,6 +37,8 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Run the experiment of Wang et al. (Figure 3, left), and one where it pays to adapt."""
+    import xarray as xr
+
     from jaxteach.cli import report
 
     require_writable(out, "demo.png")
@@ -46,54 +48,61 @@ def demo(
         "black-box": jaxteach.OptimisticTeacher(),
         "random": jaxteach.RandomTeacher(),
     }
-    sweep = partial(jaxteach.sweep, devices=devices)
+    # The less a teacher loses, the more seeds it takes to tell how much.
+    learning = {
+        "Algorithm 1": (jaxteach.OptimisticTeacher(), 10),
+        "likelihood set": (jaxteach.OptimisticTeacher(confidence="likelihood"), 40),
+        "information-directed": (jaxteach.InformationDirectedTeacher(), 150),
+    }
     regression, styles = map(jaxteach.builtin, ("regression", "styles"))
+
+    def teach(name: str) -> "Dataset":
+        teacher, seeds = learning[name]
+        sizes: dict[str, Any] = {"seeds": seeds, "repeats": _LESSONS, "devices": devices}
+        return jaxteach.sweep(styles, {name: teacher}, **sizes)
+
     # Most of the time goes on waiting for the compiler, which leaves room for other work.
     with ThreadPoolExecutor(1) as meanwhile:
-        second = meanwhile.submit(sweep, styles, jaxteach.InformationDirectedTeacher(), seeds=1000)
+        likelihood = meanwhile.submit(teach, "likelihood set")
+        limit = meanwhile.submit(jaxteach.limit, styles, seconds=_LIMIT_SECONDS)
         meanwhile.submit(import_module, "jaxteach.plots")
-        paper = sweep(regression, teachers, seeds=50, progress=watched())
-    adaptive = _adaptive(styles, second.result())
+        paper = jaxteach.sweep(regression, teachers, seeds=50, devices=devices, progress=watched())
+        others = teach("Algorithm 1"), teach("information-directed")
+    lessons = xr.concat([likelihood.result(), *others], "teacher", join="outer", data_vars="all")
+    bound, optimal = limit.result().lower_bound, limit.result().optimal_cost
     out.mkdir(parents=True, exist_ok=True)
-    _plot(paper, adaptive, out / "demo.png")
-    notes = [
-        with_error(mean, error) if error else f"{mean:.2f}, exactly"
-        for mean, error, _, _ in adaptive.values()
-    ]
+    from jaxteach.plots.demo import save_demo
+
+    save_demo(paper, lessons, bound - optimal, out / "demo.png")
+    totals = jaxteach.regret(lessons).groupby("teacher", sort=False).last()
+    totals = totals[["cumulative_regret", "cumulative_stderr"]].reset_index()
+    first = _first_lesson(styles, others[-1], optimal)
     if as_json:
-        rows = [
-            {"teacher": name, "mean_cost": mean, "stderr": error}
-            for name, (mean, error, _, _) in adaptive.items()
-        ]
-        print_json(report.as_object(paper) | {"adaptive": rows})
+        found = {"adaptive": first, "lower_bound": bound, "regret": totals.to_dict("records")}
+        print_json(report.as_object(paper) | found)
         return
     print(f"{_PAPER}.\n")
     report.print_results(paper)
-    print(f"\n{_ADAPTIVE}.\n")
-    print_table(("teacher", "cost"), zip(adaptive, notes, strict=True))
+    print("\nLearning styles, where it pays to adapt: 3 learners.\n")
+    print_table(
+        ("teacher", "cost of a first lesson"),
+        ((row["teacher"], with_error(row["mean_cost"], row["stderr"])) for row in first),
+    )
+    print(f"\nNo teacher who does not know the learner can pay under {bound:.2f} on average.\n")
+    print_table(
+        ("teacher", f"regret in {_LESSONS} lessons"),
+        ((name, with_error(*figures)) for name, *figures in totals.itertuples(index=False)),
+    )
     print_lines("", f"The plot is {out / 'demo.png'}.")
 
 
-def _adaptive(styles: "Scenario", results: "Dataset") -> dict[str, tuple[float, ...]]:
-    """Return mean costs with their errors and intervals. The baselines' can be had exactly."""
-    problem, learner = styles.problem, styles.learner
-    row = jaxteach.summarize(results).to_dict("records")[0]
-    uniform = np.full(problem.cost.shape, 1 / problem.num_actions)
-    optimal = float(results["optimal_cost"].mean())
-    random = jaxteach.evaluate(problem, uniform, learner)[:, 0].mean()
-    return {
-        "optimal": (optimal, 0, optimal, optimal),
-        row["teacher"]: (row["mean_cost"], row["stderr"], row["low"], row["high"]),
-        "random": (random, 0, random, random),
-    }
-
-
-def _plot(paper: "Dataset", adaptive: dict[str, tuple[float, ...]], path: Path) -> None:
-    from jaxteach.plots.style import bars, saving, styled
-
-    with saving(path, rows=2, size=(8, 2.4)) as (top, bottom):
-        jaxteach.plots.mean_costs(paper, top).set_title(_PAPER)
-        means, _, low, high = np.array(list(adaptive.values())).T
-        styled(bottom, title=_ADAPTIVE, xlabel=top.get_xlabel())
-        notes = [f"{mean:.4g}" for mean in means]
-        bars(bottom, list(adaptive), means, low, high, notes, list(adaptive))
+def _first_lesson(styles: "Scenario", results: "Dataset", optimal: float) -> list[dict[Any, Any]]:
+    """Return a teacher's mean cost between the baselines', which can be had exactly."""
+    table = jaxteach.summarize(results.isel(repeat=0))[["teacher", "mean_cost", "stderr"]]
+    uniform = np.full(styles.problem.cost.shape, 1 / styles.problem.num_actions)
+    random = jaxteach.evaluate(styles.problem, uniform, styles.learner)[:, 0].mean()
+    return [
+        {"teacher": "optimal", "mean_cost": optimal, "stderr": 0},
+        *table.to_dict("records"),
+        {"teacher": "random", "mean_cost": random, "stderr": 0},
+    ]

@@ -40,6 +40,9 @@ def teach(
     ] = None,
     theta0: Annotated[str | None, typer.Option(help="θ0, as in 0.5,0.5.")] = None,
     delta0: Annotated[float | None, typer.Option(help="δ0.")] = None,
+    confidence: Annotated[
+        str | None, typer.Option(help="The optimistic teacher's set: ridge or likelihood.")
+    ] = None,
     seed: Annotated[
         int | None, typer.Option(help="For the teacher's random choices; by default 0.")
     ] = None,
@@ -53,30 +56,30 @@ def teach(
     with sole_writer(path):
         start_jax(1)
         problem, fit = read_model(problem_file)
-        prior = {"theta0": numbers("--theta0", theta0), "delta0": delta0}
-        prior = {key: value for key, value in prior.items() if value is not None}
+        given = {"theta0": numbers("--theta0", theta0), "delta0": delta0, "confidence": confidence}
+        given = {key: value for key, value in given.items() if value is not None}
         if path.exists():
             lesson = jaxteach.Lesson.load(path, problem)
-            if prior or (teacher, start, seed) != (None, None, None):
+            if given or (teacher, start, seed) != (None, None, None):
                 message = f"{path} exists, so its own teacher, start and seed apply"
                 warnings.warn(message, TeachingWarning, stacklevel=1)
         else:
             with located(problem_file):
                 first = None if start is None else _named(start, problem.state_names)
                 known = problem if fit is None else fit.scenario(problem)
-                chosen = _teacher(teacher, prior)
+                chosen = _teacher(teacher, given)
                 lesson = jaxteach.Lesson(known, chosen, start=first, seed=seed or 0)
             lesson.save(path)
         piped = as_json or not (sys.stdin.isatty() and sys.stdout.isatty())
         _converse(lesson, problem, path, piped)
 
 
-def _teacher(kind: str | None, prior: dict[str, Any]) -> jaxteach.Teacher:
+def _teacher(kind: str | None, given: dict[str, Any]) -> jaxteach.Teacher:
     from jaxteach.host.catalog.teachers import TEACHERS
 
     chosen = TEACHERS[values.choice("teacher", kind or "information-directed", TEACHERS)]
-    values.known_keys(prior, options(chosen), f"option of {chosen.kind}")
-    return chosen(**prior)
+    values.known_keys(given, options(chosen), f"option of {chosen.kind}")
+    return chosen(**given)
 
 
 def _converse(lesson: "Lesson", problem: Problem, path: Path, piped: bool) -> None:

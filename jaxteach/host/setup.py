@@ -23,11 +23,12 @@ from jaxteach.host.scenarios.scenario import Scenario
 
 def options(teacher: Any) -> dict[str, Any]:
     """Return a teacher's settings, or a class's defaults."""
-    return {
-        name: value
-        for name, value in field_values(teacher).items()
-        if SOLVED not in (marks := _marks(teacher, name)) and not (ADDED in marks and value is None)
-    }
+
+    def is_setting(name: str, value: Any) -> bool:
+        marks, unset = _marks(teacher, name), value is None and not isinstance(teacher, type)
+        return SOLVED not in marks and not (ADDED in marks and unset)
+
+    return {name: value for name, value in field_values(teacher).items() if is_setting(name, value)}
 
 
 def check_of(teacher: Teacher | type[Teacher], name: str) -> Check | None:

@@ -49,7 +49,7 @@ def doubts_about_costs(problem: Problem, teachers: Iterable[Teacher], dtype: str
 def _regressing(teacher: Any, problem: Problem) -> Iterator[Teacher]:
     """Yield the teachers, at any depth, that learn θ from values."""
     regresses = isinstance(teacher, OptimisticTeacher | CertaintyEquivalentTeacher)
-    regresses = regresses and getattr(teacher, "confidence", None) != "likelihood"
+    regresses = regresses and getattr(teacher, "confidence", None) in (None, "ridge")
     if regresses and problem.feasible.dimension and teacher.delta0 != 0:
         yield teacher
     for inner in parts(teacher, Teacher):

@@ -112,10 +112,14 @@ def bars(
 
 @contextmanager
 def saving(
-    path: PathLike, columns: int = 1, rows: int = 1, size: tuple[float, float] = (6.4, 4)
+    path: PathLike,
+    columns: int = 1,
+    rows: int = 1,
+    size: tuple[float, float] = (6.4, 4),
+    dpi: int = 130,
 ) -> Iterator[list[Axes]]:
     """Yield a figure's axes, each of `size` inches, and then save it as PNG."""
     figure = Figure((size[0] * columns, min(size[1] * rows, 100)), layout="constrained")
     yield list(figure.subplots(rows, columns, squeeze=False).flat)
     with replacing(path) as file:
-        figure.savefig(file, format="png", dpi=130)
+        figure.savefig(file, format="png", dpi=dpi)

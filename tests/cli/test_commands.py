@@ -101,7 +101,12 @@ def test_truncated_episodes_are_marked_everywhere(cli, tmp_path):
 @pytest.mark.optimised
 def test_demo_runs_anywhere(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    optimal, black_box, random = cli("demo", "--json").json["results"]
+    printed = cli("demo", "--json").json
+    optimal, black_box, random = printed["results"]
+    likelihood, published, directed = (row["cumulative_regret"] for row in printed["regret"])
+    assert directed < likelihood < published / 500
+    least, adaptive, chance = (row["mean_cost"] for row in printed["adaptive"])
+    assert least < printed["lower_bound"] < 1.05 * adaptive < chance
     assert optimal["episodes"] == black_box["reached"] == 4950
     assert optimal["adjusted_cost"] < black_box["adjusted_cost"] < 0.5 * random["adjusted_cost"]
     assert (tmp_path / "out/demo.png").exists()

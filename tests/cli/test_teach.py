@@ -88,3 +88,9 @@ def test_another_problems_lesson_is_left_alone(cli, tmp_path):
     ran = cli("teach", PROBLEM, "--lesson", path)
     assert (ran.status, json.loads(path.read_text())) == (2, record)
     assert "another problem" in ran.err
+
+
+def test_the_set_is_an_option_of_the_optimistic_teacher(cli, tmp_path):
+    options = "teach", PROBLEM, "--lesson", tmp_path / "lesson.json", "--confidence"
+    assert "unknown option of information-directed" in cli(*options, "likelihood").err
+    assert "did you mean 'likelihood'" in cli(*options, "likely", "--teacher", "optimistic").err

@@ -67,7 +67,9 @@ def for_each(solver: Callable[[Problem, Learner], T], problem: Problem, learner:
         learner = make_learner(problem, learner)
     learner = cast(jax.tree.map(np.asarray, learner), float)
     thetas = np.asarray(learner.theta, float)
-    results = [solver(problem, learner.replace(theta=theta)) for theta in np.atleast_2d(thetas)]
+    distinct, places = np.unique(np.atleast_2d(thetas), axis=0, return_inverse=True)
+    solved = [solver(problem, learner.replace(theta=theta)) for theta in distinct]
+    results = [solved[place] for place in places]
     return (
         results[0] if thetas.ndim == 1 else jax.tree.map(lambda *leaves: np.stack(leaves), *results)
     )

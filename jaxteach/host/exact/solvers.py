@@ -124,7 +124,8 @@ class _Search:
             may_gain(-abs(gaps), values, cost)[self.choices & chosen]
         ):
             return True, False
-        overlooked = np.where(tied, self.q[chosen] * (1 + 2 * EPSILON) - self.q.min(axis=1), 0)
+        with np.errstate(invalid="ignore"):  # a dead end has inf − inf, and no tie
+            overlooked = np.where(tied, self.q[chosen] * (1 + 2 * EPSILON) - self.q.min(axis=1), 0)
         error = self.equations.error(cost[chosen], self.values, overlooked)
         return bool(np.all(error <= self.allowed_error())), bool(tied.any())
 

@@ -28,7 +28,7 @@ def start_compiling(jitted: Any, *arguments: Any) -> Future[Any]:
     """Compile in the background for such arrays or shapes, unless that has been done."""
     key = jitted, signature(arguments), jax.dtypes.canonicalize_dtype(float), on_gpu()
     if (program := _PROGRAMS.pop(key, None)) is None:
-        with progress.compiling():
+        with progress.meanwhile("compiling"):
             program = _COMPILERS.submit(jitted.lower(*arguments).compile, _options(jitted))
     _PROGRAMS[key] = program
     if len(_PROGRAMS) > _MOST_PROGRAMS:

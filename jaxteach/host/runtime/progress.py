@@ -56,12 +56,12 @@ def report(phase: str, done: int = 0, total: int | None = None) -> None:
 
 
 @contextmanager
-def compiling() -> Iterator[None]:
-    """Say on any bar that the time inside goes on compilation."""
+def meanwhile(doing: str) -> Iterator[None]:
+    """Say on any bar what the time inside goes on, and leave its count as it is."""
     if (bar := _BAR.get()) is None or bar.postfix:
         yield
         return
-    bar.set_postfix_str("compiling")
+    bar.set_postfix_str(doing)
     try:
         yield
     finally:

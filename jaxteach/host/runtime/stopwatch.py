@@ -27,7 +27,7 @@ class Stopwatch:
     @contextmanager
     def compiling(self) -> Iterator[None]:
         """Count the time inside as compilation, likewise."""
-        with progress.compiling(), self._counting("compile"):
+        with progress.meanwhile("compiling"), self._counting("compile"):
             yield
 
     def awaited(self, program: Future[Any]) -> Any:

@@ -22,6 +22,7 @@ from jaxteach.core.teachers.fixed import TableTeacher
 from jaxteach.core.teachers.protocol import Teacher
 from jaxteach.host.exact.solver import HostSolver
 from jaxteach.host.runtime.programs import compile_quickly, start_compiling
+from jaxteach.host.runtime.progress import meanwhile
 from jaxteach.host.setup import driver_of, require_ready
 from jaxteach.workflows.sweeps.padding import Instance
 from jaxteach.workflows.sweeps.results import ResultsBuilder
@@ -37,7 +38,7 @@ class DeviceScenario:
         self.builder, self.instance, self.runner = builder, instance, runner
         self.run, (problem, learner) = builder.experiment.run, padded
         self._programs: dict[Any, tuple[Future[Any], PoolProgram]] = {}
-        with runner.watch.running():
+        with runner.watch.running(), meanwhile("solving"):
             self.solver = HostSolver(problem, learner)
             self.solution = self.solver.truth()[1]
             dtype = self.run.dtype
@@ -46,7 +47,7 @@ class DeviceScenario:
 
     def bind(self, teacher: Teacher, seen: dict[Any, Any]) -> Driver:
         """Give a configured teacher its solutions, and return its driver."""
-        with self.runner.watch.running():
+        with self.runner.watch.running(), meanwhile("solving"):
             teacher = teacher.with_solutions(self.solver)
         with self.runner.watch.compiling():
             return driver_of(teacher, self.problem, seen)

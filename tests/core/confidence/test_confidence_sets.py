@@ -1,4 +1,4 @@
-"""One suite for every `ConfidenceSet`: Lemma 1's, and the one that the manual writes."""
+"""One suite for every `ConfidenceSet`: Lemma 1's, the likelihood set, and the one that the manual writes."""
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +8,7 @@ import xarray as xr
 
 import jaxteach
 from jaxteach.core.confidence.ellipsoid import RidgeEllipsoid
+from jaxteach.core.confidence.likelihood import LikelihoodEllipsoid
 from jaxteach.core.confidence.protocol import Values
 from tests.helpers import ROOT, SMALL, code_blocks, simulated_log
 
@@ -16,6 +17,7 @@ THETA, THETA0 = np.array([0.9, 0.1]), np.array([0.5, 0.5])
 CANDIDATES = np.column_stack([np.linspace(0, 1, 11), np.linspace(1, 0, 11)])
 SETS = {
     "Lemma 1": RidgeEllipsoid(jnp.float32(1), jnp.float32(0.6), value_bound=1.0, radius_scale=0.5),
+    "likelihood": LikelihoodEllipsoid(jnp.float32(0.5), 0.01),
     "the manual's": MANUAL["Likely"](CANDIDATES),
 }
 

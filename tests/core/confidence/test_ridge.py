@@ -7,6 +7,7 @@ import jaxteach
 from jaxteach.bounds import confidence_radius
 from jaxteach.core.confidence.ridge import Ridge
 from jaxteach.core.problem.feasible.simplex import Simplex
+from tests import reference
 from tests.helpers import in_dtype
 
 
@@ -86,3 +87,24 @@ def test_features_that_depend_on_each_other_keep_their_prior_in_float32(mixing):
     expected = np.linalg.lstsq(np.vstack([np.eye(3), features]), np.append(theta0, outcomes))[0]
     found = in_dtype("float32", estimate, theta0, features, outcomes)
     assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_weight_scales_a_sample_and_zero_masks_it():
+    random = np.random.default_rng(0)
+    features, outcomes, weights = random.random((30, 3)), random.random(30), random.gamma(1, 3, 30)
+    weights[::5], theta0 = 0, np.array([0.2, 0.3, 0.5])
+    precision = 2 * np.eye(3) + features.T * weights @ features
+    estimate = np.linalg.solve(precision, 2 * theta0 + features.T * weights @ outcomes)
+    outcomes[::5] = np.nan
+    first = jaxteach.RidgeRegression.start(theta0, 2.0)
+    rows = features, outcomes, weights
+    last = jax.lax.scan(lambda one, row: (one.update(*row), None), first, rows)[0]
+    assert np.allclose(last.precision, precision, rtol=1e-5)
+    assert np.allclose(last.estimate, estimate, atol=1e-5)
+    with pytest.raises(ValueError, match="weight must be finite and at least 0"):
+        first.update(theta0, 1.0, weight=-1)
+
+    problem, objective = jaxteach.builtin("styles").problem, np.array([1.0, 0, 0.3], "float32")
+    expected = reference.inner_minimum(estimate, precision, 2.0)[0](objective[:, None])[0]
+    for region in (last.region(2), jaxteach.ellipsoid_region(problem, estimate, precision, 2)):
+        assert 0 < region.minimum(objective) == pytest.approx(expected, abs=1e-5)

@@ -14,9 +14,6 @@ from jaxteach.workflows.limits.symmetry import interchangeable
 from tests.workflows.limits.budgets import with_work
 from tests.workflows.limits.reference import cost_of_a_good_teacher, exact_optimum, random_case
 
-# The exact solver subtracts inf from inf, and drops the result, where a tie meets a dead end.
-pytestmark = pytest.mark.filterwarnings("ignore:invalid value::jaxteach.host.exact.solvers")
-
 
 def symmetric(scenario):
     return interchangeable(Outcomes.of(Population.of(scenario), Budget()), Budget())

@@ -194,6 +194,7 @@ def test_a_module_that_fails_is_told_from_one_that_is_missing(load, code, messag
         (OWN + "patience = 1\nweights = [1, 'a']", r"weights\[1\] is 'a', not a number"),
         (OWN.replace("Mine", "Mien"), "did you mean 'Mine'"),
         (OWN.replace("Mine", "helper"), "must be a subclass of jaxteach.Teacher"),
+        (OWN.replace("my_teachers:Mine", "jaxteach:Teacher"), "Teacher has no `act`"),
         (OWN.replace("my_", "no_"), "there is no module 'no_teachers'"),
         (OWN.replace(":", "."), "package.module:Class"),
         (OWN.replace(":", ".py:"), "with no .py"),

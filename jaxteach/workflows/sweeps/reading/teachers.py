@@ -35,6 +35,8 @@ def _specs(table: Any, folder: Path, place: str | None = None) -> Iterator[Teach
         values.known_keys([key for key in table if key not in known], ("kind", "name"))
         raise InputError(f"kind is missing. Choose from: {', '.join(TEACHERS)}")
     kind = teacher_class(table["kind"], folder)
+    if kind.act is Teacher.act:
+        raise InputError(f"{kind.__name__} has no `act`")
     settings = _settings(kind)
     values.known_keys(table, ["kind", "name", *settings])
     given = listed({key: value for key, value in table.items() if key not in ("kind", "name")})
@@ -58,7 +60,7 @@ def _specs(table: Any, folder: Path, place: str | None = None) -> Iterator[Teach
 
 def _settings(kind: Any) -> dict[str, Field[Any]]:
     names = options(kind)
-    return {one.name: one for one in fields(kind) if one.name in names or check_of(kind, one.name)}
+    return {one.name: one for one in fields(kind) if one.name in names}
 
 
 def _default(field: Field[Any]) -> Any:
