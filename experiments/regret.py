@@ -1,4 +1,4 @@
-"""What teachers lose over 200 lessons with one learner, and how often the likelihood set holds θ."""
+"""What teachers lose in 200 lessons with one learner, and how often the likelihood set holds θ."""
 
 import numpy as np
 import pandas as pd

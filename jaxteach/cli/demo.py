@@ -49,7 +49,7 @@ def demo(
         "random": jaxteach.RandomTeacher(),
     }
     # The less a teacher loses, the more seeds it takes to tell how much.
-    learning = {
+    learning: dict[str, tuple[jaxteach.Teacher, int]] = {
         "Algorithm 1": (jaxteach.OptimisticTeacher(), 10),
         "likelihood set": (jaxteach.OptimisticTeacher(confidence="likelihood"), 40),
         "information-directed": (jaxteach.InformationDirectedTeacher(), 150),

@@ -140,7 +140,9 @@ def _simulate(
     outcome = outcome.replace(status=jnp.where(real, outcome.status, int(Status.NOT_ALLOWED)))
     outcome = outcome.flag(Status.NOT_CONVERGED, ~(ready & solution.converged[0]))
     optimal = solution.values[0, ids.start].astype(outcome.cost.dtype)
-    simulation = Simulation(*vars(outcome).values(), starts, optimal, trajectory, repeats)
+    simulation = Simulation(
+        **vars(outcome), starts=starts, optimal_cost=optimal, trajectory=trajectory, repeats=repeats
+    )
     axes = (runs, repeats) if repeats > 1 else (runs,)
     shaped: Simulation = jax.tree.map(lambda leaf: leaf.reshape(*axes, *leaf.shape[1:]), simulation)
     return shaped

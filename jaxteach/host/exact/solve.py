@@ -69,7 +69,7 @@ def for_each(solver: Callable[[Problem, Learner], T], problem: Problem, learner:
     thetas = np.asarray(learner.theta, float)
     distinct, places = np.unique(np.atleast_2d(thetas), axis=0, return_inverse=True)
     solved = [solver(problem, learner.replace(theta=theta)) for theta in distinct]
-    results = [solved[place] for place in places]
+    results = [solved[place] for place in map(int, places)]
     return (
         results[0] if thetas.ndim == 1 else jax.tree.map(lambda *leaves: np.stack(leaves), *results)
     )

@@ -1,4 +1,4 @@
-"""One suite for every `ConfidenceSet`: Lemma 1's, the likelihood set, and the one that the manual writes."""
+"""One suite for every `ConfidenceSet`: the built-in ones, and the one that the manual writes."""
 
 import jax
 import jax.numpy as jnp
