@@ -84,7 +84,9 @@ with report(
     __file__, table, columns=columns, rows=math.ceil(len(names) / columns), size=(5.5, 3.3)
 ) as axes:
     for ax, (name, rows) in zip(axes, table.groupby("learner", sort=False), strict=False):
-        styled(ax, title=name, xlabel="cost over the optimal; paired 95% intervals")
+        least = rows.limit.iloc[0]
+        title = f"{name}; the proven limit, dashed, is {least:.2f}"
+        styled(ax, title=title, xlabel="cost over the optimal; paired 95% intervals")
         ratio, optimum = rows.over_optimal, rows.adjusted_cost.iloc[0]
         reach = np.nan_to_num((rows.high - rows.low) / 2 / optimum)
         notes = [
@@ -92,9 +94,6 @@ with report(
             for value, count in zip(ratio, rows.truncated, strict=True)
         ]
         bars(ax, list(rows.teacher), ratio, ratio - reach, ratio + reach, notes, list(rows.teacher))
-        least = rows.limit.iloc[0]
-        label = f"proven limit: {least:.2f}"
-        ax.axvline(least, color="black", linestyle="--", linewidth=1, label=label)
-        ax.legend(frameon=False, loc="upper right", fontsize="small")
+        ax.axvline(least, color="0.4", linestyle="--", linewidth=1)
     for ax in axes[len(names) :]:
         ax.remove()

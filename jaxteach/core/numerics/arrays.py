@@ -21,6 +21,11 @@ def contract(left: Array, right: Array, axes: tuple[int, int] = (-1, 0)) -> Arra
     return lax.dot_general(left, right, (summed, ((), ())), precision="highest")
 
 
+def small_product(matrix: Array, right: Array) -> Array:
+    """Return matrix·right. In each lane of a `vmap`, this fuses where `contract` would not."""
+    return jnp.sum(matrix.reshape(matrix.shape + (1,) * (right.ndim - 1)) * right[None], axis=1)
+
+
 def gather(table: Array, *indices: Any) -> Array:
     """Return `table[indices]`. An index that is out of bounds reads some other entry.
 

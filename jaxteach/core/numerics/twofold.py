@@ -19,6 +19,10 @@ class Twofold(NamedTuple):
         taken = rounded - first
         return cls(rounded, (first - (rounded - taken)) + (second - taken))
 
+    def add(self, term: Array) -> "Twofold":
+        """Return this plus `term`, with no more error than the rounding of `term` itself."""
+        return Twofold.of(self.rounded, self.rest + term)
+
     def plus(self, factor: Array, other: "Twofold") -> "Twofold":
         """Return this plus `factor` times `other`."""
         # Products of halves are exact, so a compiler that fuses them with sums changes nothing.

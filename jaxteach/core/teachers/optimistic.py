@@ -12,7 +12,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxteach.core.confidence.ellipsoid import RidgeEllipsoid
-from jaxteach.core.confidence.likelihood import LikelihoodEllipsoid, penalty
+from jaxteach.core.confidence.likelihood import LikelihoodEllipsoid
 from jaxteach.core.confidence.protocol import ConfidenceSet, Values
 from jaxteach.core.confidence.regions import Inner
 from jaxteach.core.numerics import loops
@@ -147,8 +147,8 @@ class OptimisticTeacher(Teacher[_Shared, _State]):
         if confidence == "ridge":
             confidence = RidgeEllipsoid(lam, delta0, delta, bound, scale, self.inner)
         elif confidence == "likelihood":
-            lam = penalty(delta0) if self.lam is None else lam
-            confidence = LikelihoodEllipsoid(lam, delta, scale, self.inner)
+            given = None if self.lam is None else lam
+            confidence = LikelihoodEllipsoid(given, delta, scale, self.inner)
         elif not isinstance(confidence, ConfidenceSet):
             raise InputError(f"confidence must be in {SETS} or a ConfidenceSet, not {confidence!r}")
         published = isinstance(confidence, RidgeEllipsoid)

@@ -18,7 +18,7 @@ from jaxteach.core.planning.operator import OptimisticBackup
 from jaxteach.core.planning.pruning import prunes
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.teachers.evidence import Evidence
-from jaxteach.core.teachers.paces import Pace
+from jaxteach.core.teachers.paces import Pace, PaperPace
 from jaxteach.core.teachers.protocol import PlanInfo
 
 # The table of shared plans is filled this many at a time, each batch starting from the last.
@@ -66,7 +66,9 @@ class Schedule(PyTree):
             planner=self.planner,
             guess=guess,
         )
-        exceeded = jnp.max(plan.values) > self.value_bound + self._slack()
+        # Only Lemma 1's radius rests on C.
+        assumed = isinstance(self.pace, PaperPace)
+        exceeded = assumed & (jnp.max(plan.values) > self.value_bound + self._slack())
         info = PlanInfo(
             plan.converged, jnp.logical_not(region.whole), jnp.bool_(region.empty), exceeded
         )

@@ -22,6 +22,11 @@ def before(experiment: Experiment) -> None:
     """Warn of what the experiment assumes in vain."""
     for message in dict.fromkeys(doubt for one in experiment.outlines for doubt in one.doubts):
         _warn(message)
+    if len({one.sampled for one in experiment.outlines}) > 1:
+        _warn(
+            "only some scenarios have sampled learners, so intervals are for the very learners "
+            'that ran; for a population\'s mean, select its instances and give unit="learner"'
+        )
 
 
 def during(row: LabelledTeacher, records: EpisodeArrays) -> None:

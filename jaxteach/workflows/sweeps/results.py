@@ -123,7 +123,7 @@ class ResultsBuilder:
         taken = {*results.variables, *results.dims}
         for name, column in coordinates.of_instances(self.experiment, taken).items():
             results.coords[name] = "instance", column
-        if any(one.sampled for one in outlines):
+        if all(one.sampled for one in outlines):
             results.attrs["unit"] = "learner"
         results["status"].attrs = {
             "flag_masks": [flag.value for flag in Status],

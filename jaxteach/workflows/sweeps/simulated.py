@@ -36,8 +36,8 @@ def _labelled(simulation: Any, name: str) -> xr.Dataset:
         )
     if np.any(np.asarray(simulation.status) & Status.NOT_ALLOWED.value):
         raise InputError(f"{name!r} has a start or an instruction that is not allowed")
-    repeats = simulation.repeats
-    runs = simulation.cost.shape[-2 if repeats > 1 else -1]
+    shape = np.atleast_1d(simulation.cost).shape  # which a slice may have changed
+    runs, repeats = shape[-2:] if simulation.repeats > 1 and len(shape) > 1 else (shape[-1], 1)
 
     def read(total: str) -> NDArray[Any]:
         return np.asarray(getattr(simulation, total)).reshape(-1, runs, repeats)

@@ -67,6 +67,24 @@ def holds(seen, theta):
     return np.einsum("...i,...ij,...j", gaps, seen["precision"], gaps) <= seen["radius"] ** 2
 
 
+def onto_faces(normals, offsets, center, tangent, precision):
+    """Project in Σ's norm onto the faces that are found broken, the farthest first."""
+    point, faces = center, []
+    covariance = left = tangent @ np.linalg.inv(precision) @ tangent.T
+    for _ in range(2):
+        variances = np.diag(normals @ left @ normals.T)
+        beyond = -(normals @ point + offsets) / np.sqrt(
+            np.where(variances > 1e-12, variances, np.inf)
+        )
+        if beyond.max() > 0:
+            faces.append(beyond.argmax())
+            held = normals[faces]
+            gain = covariance @ held.T @ np.linalg.inv(held @ covariance @ held.T)
+            point = center - gain @ (held @ center + offsets[faces])
+            left = covariance - gain @ held @ covariance
+    return point
+
+
 def transcription(feasible, theta0, delta0, delta, features, jumps):
     """Yield the forecast, θ̂, Σ and r², from raw sums, with θ = θ0 + tangent·x."""
     tangent, vertices = feasible.basis()[:, : feasible.dimension], feasible.vertices()
@@ -75,7 +93,7 @@ def transcription(feasible, theta0, delta0, delta, features, jumps):
     precision, moment, constant = LAM * np.eye(2), np.zeros(2), 0.0
     center, room, count = theta0, LAM * delta0**2 - np.log(delta), 0
     for feature, jump in zip(features, jumps, strict=True):
-        way = center - prior
+        way = onto_faces(normals, offsets, center, tangent, precision) - prior
         way /= max(1, np.max(-(normals @ way) / (normals @ prior + offsets)))
         forecast = prior + way * count / (count + 4)
         slope = feature / (feature @ forecast + jump)
@@ -151,26 +169,47 @@ def test_a_transition_that_no_theta_allows_changes_nothing():
     assert jax.tree.all(jax.tree.map(np.array_equal, first, last))
 
 
+@jax.jit
+def minima_over_time(problem, landings, objectives):
+    confidence, theta0 = LikelihoodEllipsoid(delta=1e-3), jnp.array([0.1, 0.7, 0.2])
+
+    def step(fit, landed):
+        return confidence.update(problem, fit, jaxteach.Transition(0, 0, landed, 0), None), None
+
+    def block(fit, landings):
+        fit = jax.lax.scan(step, fit, landings)[0]
+        region = confidence.region(problem, fit, None)
+        return fit, (region.minimum(objectives), region.empty)
+
+    return jax.lax.scan(block, confidence.init(problem, theta0, 9.0), landings)[1]
+
+
 @pytest.mark.optimised
-def test_float32_stays_optimistic_when_one_direction_alone_is_seen_for_millions_of_steps():
-    rates, theta = np.array([0.9, 0.6, 0.1, 0.3]), np.array([0.4, 0.3, 0.2, 0.1])
+@pytest.mark.parametrize(
+    ("rates", "theta"),
+    [([0.9, 0.6, 0.1], [0.5, 0.3, 0.2]), ([0.9, 0.1, 0.1], [1, 0, 0]), ([1, 0, 0], [1, 0, 0])],
+    ids=["inside", "at a corner", "certain"],
+)
+def test_float32_stays_tight_and_optimistic_when_one_instruction_is_given_a_million_times(
+    rates, theta
+):
+    rates, random = np.array(rates, float), np.random.default_rng(0)
     components = [[[[1 - rate, rate]], [[0, 1]]] for rate in rates]
     problem = cast(jaxteach.make_problem(components=components, goal=[1]), "float32")
-    landings = np.random.default_rng(0).random((3, 1_000_000)) < theta @ rates
-    objectives = np.column_stack([rates, -rates, np.random.default_rng(1).random((4, 50))])
-    confidence = LikelihoodEllipsoid(jnp.float32(LAM), 1e-3)
-
-    @jax.jit
-    def minima(problem, landings):
-        def step(fit, landed):
-            return confidence.update(problem, fit, jaxteach.Transition(0, 0, landed, 0), None), None
-
-        def block(fit, landings):
-            fit = jax.lax.scan(step, fit, landings)[0]
-            return fit, confidence.region(problem, fit, None).minimum(objectives)
-
-        return jax.lax.scan(block, confidence.init(problem, jnp.full(4, 0.25), 0.9), landings)[1]
-
-    gaps = theta @ objectives - np.asarray(minima(problem, landings.astype(np.int32)))
+    landings = (random.random((12, 100_000)) < rates @ theta).astype(np.int32)
+    objectives = np.column_stack([rates, -rates, random.random((3, 50))])
+    minima, empty = minima_over_time(problem, landings, objectives)
+    gaps = theta @ objectives - np.asarray(minima)
+    assert not empty.any()
     assert gaps.min() > -1e-4
-    assert gaps[:, :2].max() < 0.01
+    assert gaps[:, :2].max() < 0.015
+
+
+@pytest.mark.parametrize(("delta0", "delta"), [(1e25, 0.1), (1e-30, 0.1), (1, 1e-60)])
+def test_extreme_priors_give_finite_sets(delta0, delta):
+    problem, _, theta0, transitions, _, _ = case("simplex", 0)
+    arguments = LikelihoodEllipsoid(delta=delta), problem, theta0, delta0, transitions
+    seen = in_dtype("float32", followed, *arguments)
+    assert all(np.isfinite(part).all() for part in seen.values())
+    if delta0 > 1:
+        assert np.linalg.eigvalsh(seen["precision"][:, 0]).min() > 0.1

@@ -105,6 +105,6 @@ def test_a_weight_scales_a_sample_and_zero_masks_it():
         first.update(theta0, 1.0, weight=-1)
 
     problem, objective = jaxteach.builtin("styles").problem, np.array([1.0, 0, 0.3], "float32")
-    expected = reference.inner_minimum(estimate, precision, 2.0)[0](objective[:, None])[0]
-    for region in (last.region(2), jaxteach.ellipsoid_region(problem, estimate, precision, 2)):
+    expected = reference.inner_minimum(estimate, precision, 1.0)[0](objective[:, None])[0]
+    for region in (last.region(1), jaxteach.ellipsoid_region(problem, estimate, precision, 1)):
         assert 0 < region.minimum(objective) == pytest.approx(expected, abs=1e-5)

@@ -80,6 +80,12 @@ def test_uneven_starts_are_pooled_and_axes_from_vmap_are_learners(recorded):
     assert found == pytest.approx(batched.cost.mean(axis=(1, 2)))
 
 
+@pytest.mark.parametrize("repeats", [0, slice(2)])
+def test_a_slice_of_the_repeats_has_its_table(recorded, repeats):
+    part = jax.tree.map(lambda leaf: leaf[:, repeats], recorded)
+    assert jaxteach.summarize(part).mean_cost[0] == pytest.approx(part.cost.mean())
+
+
 def test_what_cannot_be_done_is_refused():
     with pytest.raises(ValueError, match="repeats must be a whole number"):
         run(repeats=0)

@@ -6,10 +6,11 @@ import pytest
 
 import jaxteach
 from jaxteach import InputError, OptimisticTeacher
-from tests.helpers import SMALL, Wrapper
+from tests.helpers import SMALL, Wrapper, chain
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*confidence set that missed B")
 TEACHER = OptimisticTeacher(confidence="likelihood")
+KNOWN = chain(4, size=1)
 SIZES = {"seeds": 100, "repeats": 30}
 
 
@@ -97,9 +98,17 @@ def test_it_learns_on_a_polytope_with_a_dead_end():
     outcome = jaxteach.simulate(
         jax.random.key(0), problem, learner, TEACHER, np.zeros(50, int), repeats=100
     )
-    assert not outcome.has(jaxteach.Status.NOT_CONVERGED | jaxteach.Status.TRUNCATED).any()
+    faults = jaxteach.Status.NOT_CONVERGED | jaxteach.Status.BOUND_EXCEEDED
+    assert (outcome.reached & ~outcome.has(faults)).all()
     regret = np.asarray(outcome.adjusted_cost - outcome.optimal_cost).mean(axis=0)
     assert regret[50:].mean() < 0.1 * regret[:5].mean()
+
+
+def test_a_known_learner_is_taught_optimally():
+    outcome = jaxteach.simulate(
+        jax.random.key(0), KNOWN, jaxteach.make_learner(KNOWN), TEACHER, [0, 1], repeats=2
+    )
+    assert np.allclose(outcome.adjusted_cost, outcome.optimal_cost)
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,8 @@ def test_an_option_never_takes_a_name_that_is_in_use():
 def test_shares_sum_to_one_in_each_instance():
     results = unrun([SMALL.replace(shares=[1, 3]), jaxteach.sample_learners(SMALL, 4)])
     np.testing.assert_allclose(results.share, [[0.25, 0.75, 0, 0], [0.25] * 4])
-    assert (results.share.dims, results.unit) == (("instance", "learner"), "learner")
+    assert results.share.dims == ("instance", "learner")
+    assert unrun([jaxteach.sample_learners(SMALL, 4)]).unit == "learner"
 
 
 def test_labels_and_shares_are_no_part_of_an_experiments_identity():
@@ -158,3 +159,9 @@ def test_estimates_share_thetas_axis_and_take_no_more_room(tmp_path):
     np.testing.assert_allclose(errors, 1 - first.theta)
     with xr.open_dataset(tmp_path / "results.nc") as saved:
         assert "estimate" not in saved
+
+
+def test_a_sampled_scenario_does_not_widen_the_intervals_of_a_fixed_one():
+    with pytest.warns(jaxteach.TeachingWarning, match="only some scenarios have sampled learners"):
+        results = jaxteach.sweep([SMALL, SMALL.replace(sampled=True)], RANDOM, seeds=100)
+    assert "unit" not in results.attrs
