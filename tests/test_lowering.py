@@ -28,6 +28,7 @@ CASES = [(random_problem(0, 3), kind()) for kind in TEACHERS.values()] + [
     (chain(12), jaxteach.OptimisticTeacher(planner="paper")),
     (chain(12), jaxteach.PriorTeacher()),
     (random_problem(0), jaxteach.OptimisticTeacher(inner="projection")),
+    (random_problem(0, 3), jaxteach.OptimisticTeacher(confidence="likelihood")),
 ]
 
 
@@ -111,10 +112,11 @@ def test_a_gpus_programs_fit_in_half_its_memory(kind, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*missed B")
-@pytest.mark.parametrize("kind", TEACHERS)
+@pytest.mark.parametrize("kind", [*TEACHERS, "likelihood"])
 def test_a_gpus_programs_give_a_cpus_episodes(kind):
     scenario = at_base_point(random_problem(0, 3, states=30, actions=18))
-    teacher = TEACHERS[kind](**({"radius_scale": 0.003} if kind == "optimistic" else {}))
+    options = {"optimistic": {"radius_scale": 0.003}, "likelihood": {"confidence": kind}}
+    teacher = TEACHERS.get(kind, jaxteach.OptimisticTeacher)(**options.get(kind, {}))
     run = partial(jaxteach.sweep, scenario, teacher, seeds=2, dtype="float64", trajectories=True)
     with as_on_gpu(True):
         wide = run()

@@ -5,6 +5,7 @@ from jax import Array
 
 from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.arrays import epsilon, small_product
+from jaxteach.core.numerics.platform import on_gpu
 from jaxteach.core.problem.feasible.interface import FeasibleSet
 
 # The forecast leans towards the prior as if that had been seen this many times.
@@ -55,4 +56,6 @@ def _onto_faces(normals: Array, offsets: Array, point: Array, axes: Array) -> Ar
     if not axes.size:
         return point
     first: tuple[Array, ...] = point, axes, *worst(point, axes), jnp.int32(0)
+    if on_gpu():  # where each test of a loop would wait for the host
+        return loops.repeat(axes.shape[1], mend, first)[0]
     return loops.until_still(broken, mend, first)[0]

@@ -121,7 +121,7 @@ class LikelihoodEllipsoid(ConfidenceSet):
         """Return an ellipsoid that holds the set's part of B, and is not too thin to plan on."""
         root, room = fit.root.rounded, jnp.maximum(fit.room.rounded, 0)
         identity = jnp.eye(len(root), dtype=root.dtype)
-        inverse = linalg.solve(root, identity)
+        inverse = linalg.solve_upper(linalg.triangle(root.T), identity, transposed=True)
         trace, inverse_trace = jnp.sum(inverse**2), jnp.sum(root**2)
         # The shortest axis is known only to an ulp of the longest.
         room += rounding(room) * jnp.sqrt(trace * inverse_trace)

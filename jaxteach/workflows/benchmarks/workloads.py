@@ -11,6 +11,7 @@ import numpy as np
 
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.teachers.information_directed import InformationDirectedTeacher
+from jaxteach.core.teachers.optimistic import OptimisticTeacher
 from jaxteach.core.teachers.protocol import Teacher
 from jaxteach.host.catalog.builders.adaptive import drill, styles
 from jaxteach.host.catalog.builders.regression import regression
@@ -46,20 +47,20 @@ class Effort(NamedTuple):
 class Sweep:
     """A sweep that starts from `seeds`, and has a `reference` adjusted cost and standard error.
 
-    The teacher is Algorithm 1 at this `radius_scale`, or without one is information-directed.
+    `method` is a teacher, or the `radius_scale` of Algorithm 1.
     """
 
     scenario: Callable[[], Scenario]
-    radius_scale: float | None
+    method: Teacher | float
     seeds: int
     reference: tuple[float, float]
     grows: bool = True
 
     def teacher(self, scenario: Scenario) -> Teacher:
         """Return the teacher to time."""
-        if self.radius_scale is None:
-            return InformationDirectedTeacher()
-        return problems.algorithm_1(scenario, radius_scale=self.radius_scale)
+        if isinstance(self.method, Teacher):
+            return self.method
+        return problems.algorithm_1(scenario, radius_scale=self.method)
 
     def __call__(self, effort: Effort) -> Figures:
         """Grow the seeds until the device is full. Return the fastest size, and all `sizes`."""
@@ -114,8 +115,11 @@ WORKLOADS: dict[str, Callable[[Effort], Figures]] = {
     "random-all-cut": Sweep(problems.random_components, 0.001, 1, (33.0, 0.5)),
     "sparse-states": Sweep(problems.many_states, 1.0, 50, (11.435, 0.007)),
     "sparse-states-cut": Sweep(problems.many_states, 0.01, 2, (11.17, 0.03)),
-    "styles": Sweep(styles, None, 5000, (28.977, 0.008)),
-    "drill": Sweep(drill, None, 2000, (39.808, 0.017)),
+    "styles": Sweep(styles, InformationDirectedTeacher(), 5000, (28.977, 0.008)),
+    "styles-likelihood": Sweep(
+        styles, OptimisticTeacher(confidence="likelihood"), 500, (33.207, 0.013)
+    ),
+    "drill": Sweep(drill, InformationDirectedTeacher(), 2000, (39.808, 0.017)),
     "long-episode": Sweep(problems.slow_learner, 1.0, 1, (125_000, 4000), grows=False),
     "cliff": lambda effort: time_apprentice(cliff(), 1000 * effort.scale, effort.runs),
     "lesson-step": lambda effort: time_lesson(styles(levels=500).problem, 100 * effort.runs),
