@@ -56,10 +56,10 @@ def demo(
     }
     regression, styles = map(jaxteach.builtin, ("regression", "styles"))
 
-    def teach(name: str) -> "Dataset":
+    def teach(name: str, progress: bool = False) -> "Dataset":
         teacher, seeds = learning[name]
         sizes: dict[str, Any] = {"seeds": seeds, "repeats": _LESSONS, "devices": devices}
-        return jaxteach.sweep(styles, {name: teacher}, **sizes)
+        return jaxteach.sweep(styles, {name: teacher}, progress=progress, **sizes)
 
     # Most of the time goes on waiting for the compiler, which leaves room for other work.
     with ThreadPoolExecutor(1) as meanwhile:
@@ -67,7 +67,7 @@ def demo(
         limit = meanwhile.submit(jaxteach.limit, styles, seconds=_LIMIT_SECONDS)
         meanwhile.submit(import_module, "jaxteach.plots")
         paper = jaxteach.sweep(regression, teachers, seeds=50, devices=devices, progress=watched())
-        others = teach("Algorithm 1"), teach("information-directed")
+        others = [teach(name, watched()) for name in ("Algorithm 1", "information-directed")]
     lessons = xr.concat([likelihood.result(), *others], "teacher", join="outer", data_vars="all")
     bound, optimal = limit.result().lower_bound, limit.result().optimal_cost
     out.mkdir(parents=True, exist_ok=True)
