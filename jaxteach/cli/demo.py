@@ -73,9 +73,9 @@ def demo(
     out.mkdir(parents=True, exist_ok=True)
     from jaxteach.plots.demo import save_demo
 
-    save_demo(paper, lessons, bound - optimal, out / "demo.png")
-    totals = jaxteach.regret(lessons).groupby("teacher", sort=False).last()
-    totals = totals[["cumulative_regret", "cumulative_stderr"]].reset_index()
+    totals = jaxteach.regret(lessons).groupby("teacher", sort=False).last().reset_index()
+    save_demo(paper, lessons, totals, bound - optimal, out / "demo.png")
+    totals = totals[["teacher", "cumulative_regret", "cumulative_stderr"]]
     first = _first_lesson(styles, others[-1], optimal)
     if as_json:
         found = {"adaptive": first, "lower_bound": bound, "regret": totals.to_dict("records")}

@@ -2,19 +2,26 @@
 
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 from jaxteach.host.files.text import PathLike
 from jaxteach.plots.costs import mean_costs
 from jaxteach.plots.regret import cumulative_regret
 from jaxteach.plots.style import COLORS, saving
-from jaxteach.workflows.sweeps.regret import regret
 
 
-def save_demo(paper: xr.Dataset, lessons: xr.Dataset, least_regret: float, path: PathLike) -> None:
+def save_demo(
+    paper: xr.Dataset,
+    lessons: xr.Dataset,
+    totals: pd.DataFrame,
+    least_regret: float,
+    path: PathLike,
+) -> None:
     """Draw the paper's experiment, beside the regret of `lessons` and its proven limit.
 
-    Algorithm 1 is the second teacher of each, so it has one colour in both.
+    `totals` has each teacher's last row of `regret`. Algorithm 1 is the second teacher of both
+    experiments, so it keeps its colour.
     """
     with saving(path, columns=2, size=(4.6, 3.6), dpi=220) as (left, right):
         mean_costs(paper.assign_coords(teacher=["optimal", "Algorithm 1", "random"]), left)
@@ -24,7 +31,6 @@ def save_demo(paper: xr.Dataset, lessons: xr.Dataset, least_regret: float, path:
 
         cumulative_regret(lessons, right).set_title("(b) Learning styles: many lessons", loc="left")
         right.legend([], frameon=False)  # the lines lie far apart, so each carries its own name
-        totals = regret(lessons).groupby("teacher", sort=False).last().reset_index()
         beside: dict[str, Any] = {"textcoords": "offset points", "ha": "right"}
         for line, row in zip(right.get_lines(), totals.to_dict("records"), strict=True):
             end = row["repeat"] + 1, row["cumulative_regret"]

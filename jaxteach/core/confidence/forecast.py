@@ -33,6 +33,8 @@ def _onto_faces(normals: Array, offsets: Array, point: Array, axes: Array) -> Ar
 
     So it moves where nothing has been seen, and keeps what has. It may end just outside B.
     """
+    if not axes.size:
+        return point
     least = epsilon(point.dtype) * jnp.sum(small_product(normals, axes) ** 2, axis=1)
 
     def worst(point: Array, axes: Array) -> tuple[Array, Array]:
@@ -53,8 +55,6 @@ def _onto_faces(normals: Array, offsets: Array, point: Array, axes: Array) -> Ar
     def broken(carry: tuple[Array, ...]) -> Array:
         return (carry[3] > 0) & (carry[4] < axes.shape[1])
 
-    if not axes.size:
-        return point
     first: tuple[Array, ...] = point, axes, *worst(point, axes), jnp.int32(0)
     if on_gpu():  # where each test of a loop would wait for the host
         return loops.repeat(axes.shape[1], mend, first)[0]

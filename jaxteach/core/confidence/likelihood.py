@@ -32,7 +32,7 @@ _LEAST_BOUND = 0.05
 _LEAST_EIGENVALUE = 100
 
 
-class Fit(PyTree):
+class Statistics(PyTree):
     """The set {center + root·z : ‖z‖² ≤ room}, after `count` transitions that depend on θ.
 
     Late updates are smaller than an ulp of those three, so they have twice the digits.
@@ -47,7 +47,7 @@ class Fit(PyTree):
 
     def ellipsoid(self, feasible: FeasibleSet) -> tuple[Array, Array]:
         """Return θ̂, `[d]`, and the axes, `[d, dimension]`, in θ's own coordinates."""
-        tangent = _tangent(feasible, self.theta0)
+        tangent = feasible.tangent(self.theta0.dtype)
         center, root = self.center.rounded, self.root.rounded
         return self.theta0 + small_product(tangent, center), small_product(tangent, root)
 
@@ -63,7 +63,7 @@ class LikelihoodEllipsoid(ConfidenceSet):
     radius_scale: Array | float = 1.0
     inner: Inner = static(default="exact")
 
-    def init(self, problem: Problem, theta0: Array, delta0: Array) -> Fit:
+    def init(self, problem: Problem, theta0: Array, delta0: Array) -> Statistics:
         dtype, size = theta0.dtype, problem.feasible.dimension
         tiny = float(np.finfo(dtype).tiny)
         delta0 = jnp.minimum(delta0, jnp.sqrt(_farthest(problem.feasible, theta0)))
@@ -71,11 +71,11 @@ class LikelihoodEllipsoid(ConfidenceSet):
         room = lam * delta0**2 - jnp.log(jnp.maximum(self.delta, tiny))
         parts = jnp.zeros(size, dtype), jnp.eye(size, dtype=dtype) / jnp.sqrt(lam), room
         center, root, kept = (Twofold(part, jnp.zeros_like(part)) for part in parts)
-        return Fit(theta0, center, root, kept, jnp.zeros((), dtype), jnp.zeros((), dtype))
+        return Statistics(theta0, center, root, kept, jnp.zeros((), dtype), jnp.zeros((), dtype))
 
     def update(
-        self, problem: Problem, statistics: Fit, transition: Transition, values: Values
-    ) -> Fit:
+        self, problem: Problem, statistics: Statistics, transition: Transition, values: Values
+    ) -> Statistics:
         fit, feasible, root = statistics, problem.feasible, statistics.root.rounded
         step = transition.state, transition.action, transition.next_state
         estimate, axes = fit.ellipsoid(feasible)
@@ -103,13 +103,13 @@ class LikelihoodEllipsoid(ConfidenceSet):
         # Before the rounding of all its terms adds up to a nat, the set stops as it is.
         return select(rounding(fit.count) < 1, updated, fit)
 
-    def region(self, problem: Problem, statistics: Fit, steps: Array) -> Region:
+    def region(self, problem: Problem, statistics: Statistics, steps: Array) -> Region:
         return intersect(problem.feasible, *self._widened(problem, statistics), self.inner)
 
-    def information(self, statistics: Fit) -> Array:
+    def information(self, statistics: Statistics) -> Array:
         return statistics.log_determinant
 
-    def inspect(self, problem: Problem, statistics: Fit, steps: Array) -> dict[str, Array]:
+    def inspect(self, problem: Problem, statistics: Statistics, steps: Array) -> dict[str, Array]:
         ridge, radius = self._widened(problem, statistics)
         return {
             "estimate": ridge.estimate(problem.feasible),
@@ -117,7 +117,7 @@ class LikelihoodEllipsoid(ConfidenceSet):
             "radius": radius,
         }
 
-    def _widened(self, problem: Problem, fit: Fit) -> tuple[Ridge, Array]:
+    def _widened(self, problem: Problem, fit: Statistics) -> tuple[Ridge, Array]:
         """Return an ellipsoid that holds the set's part of B, and is not too thin to plan on."""
         root, room = fit.root.rounded, jnp.maximum(fit.room.rounded, 0)
         identity = jnp.eye(len(root), dtype=root.dtype)
@@ -140,10 +140,6 @@ class LikelihoodEllipsoid(ConfidenceSet):
 def curvature(most: Array) -> Array:
     """Return the greatest c with log(1 + u) ≤ u − cu² for all u up to `most`."""
     return (most - jnp.log1p(most)) / most**2
-
-
-def _tangent(feasible: FeasibleSet, like: Array) -> Array:
-    return jnp.asarray(feasible.basis(), like.dtype)[:, : feasible.dimension]
 
 
 def _farthest(feasible: FeasibleSet, point: Array) -> Array:

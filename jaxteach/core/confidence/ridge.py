@@ -73,7 +73,7 @@ class Ridge(PyTree):
 
     def squared_distance(self, feasible: FeasibleSet, points: Array) -> Array:
         """Return ‖θ − θ̂‖²_Σ, `[n]`, for `points`, `[n, d]`, on B's plane."""
-        tangent = jnp.asarray(feasible.basis(), points.dtype)[:, : feasible.dimension]
+        tangent = feasible.tangent(points.dtype)
         offsets = contract(points - self.origin[None], tangent)
         # Products this small are faster fused than as a batch of matrix multiplications.
         images = jnp.sum(self.factor[None, :, : feasible.dimension] * offsets[:, None], axis=-1)

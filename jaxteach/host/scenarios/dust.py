@@ -94,7 +94,7 @@ def _fatal(problem: Problem, kept: Mask, added: Mask) -> tuple[int, ...] | None:
 
 
 def _first_fatal(kept: Mask, added: Mask, landings: Any, goal: Mask) -> tuple[int, ...] | None:
-    """Return an `added` move, of `[S, A, K]`, after which the goal is no longer sure."""
+    """Return a move in `added`, `[S, A, K]`, that risks a goal which `kept` is sure of."""
     if not added.any():
         return None
     # SciPy is slow to import.

@@ -106,7 +106,7 @@ def _instances(given: Any) -> Sequence[Scenario]:
                 "teacher learns from one lesson to the next, and its mean cost can be lower"
             )
         return experiment.scenarios
-    instances = as_sequence(given.values() if isinstance(given, Mapping) else given)
+    instances = as_sequence(given)
     if not instances:
         raise InputError("there is no scenario to bound")
     return instances

@@ -87,7 +87,7 @@ class Experiment:
     ) -> "Experiment":
         """Check each teacher against each scenario, and label it."""
         names = tuple(map(str, scenarios)) if isinstance(scenarios, Mapping) else ()
-        scenarios = as_sequence(scenarios.values() if isinstance(scenarios, Mapping) else scenarios)
+        scenarios = as_sequence(scenarios)
         if not scenarios or not specs:
             raise InputError(f"there is no {'teacher' if scenarios else 'scenario'} to run")
         given, steps = [spec.teacher for spec in specs], run.max_steps * run.trajectories

@@ -1,7 +1,7 @@
 """Problem instances that are built when they are needed, so that few are held at a time."""
 
 import gc
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -61,8 +61,12 @@ class LazyScenarios(Sequence[Scenario]):
         return self._latest.setdefault(number, scenario)
 
 
-def as_sequence(scenarios: Scenario | Iterable[Scenario]) -> Sequence[Scenario]:
+def as_sequence(
+    scenarios: Scenario | Iterable[Scenario] | Mapping[str, Scenario],
+) -> Sequence[Scenario]:
     """Return scenarios that can be read again. A `Sequence` may build its own on demand."""
+    if isinstance(scenarios, Mapping):
+        scenarios = scenarios.values()
     if isinstance(scenarios, LazyScenarios):
         return scenarios
     if isinstance(scenarios, Sequence) and not isinstance(scenarios, list | tuple):

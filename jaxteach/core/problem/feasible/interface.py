@@ -37,6 +37,10 @@ class FeasibleSet(PyTree):
         """Return orthonormal columns, `[d, d]`, of which the first `dimension` are tangent to B."""
         raise NotImplementedError
 
+    def tangent(self, dtype: Any) -> Array:
+        """Return the columns of `basis` that lie along B, `[d, dimension]`."""
+        return jnp.asarray(self.basis(), dtype)[:, : self.dimension]
+
     def coordinates(self, vector: Array) -> Array:
         """Express a vector, `[d]`, in `basis`."""
         return contract(vector, jnp.asarray(self.basis(), vector.dtype))
