@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -59,6 +60,14 @@ def _small_heap():
         jax.clear_caches()
         gc.unfreeze()
     gc.collect()
+
+
+@pytest.fixture(autouse=True)
+def _closed_figures():
+    """Matplotlib warns once 20 are open, in whichever test comes then."""
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 @pytest.fixture(autouse=True)

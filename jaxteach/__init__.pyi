@@ -17,11 +17,18 @@ from .core.planning.extended import extended_value_iteration as extended_value_i
 from .core.planning.finite_horizon import backward_induction as backward_induction
 from .core.planning.policy_iteration import policy_iteration as policy_iteration
 from .core.planning.value_iteration import value_iteration as value_iteration
+from .core.problem.memory.fsrs import Fsrs as Fsrs
+from .core.problem.memory.half_life import HalfLifeRegression as HalfLifeRegression
+from .core.problem.memory.half_life import SspMmc as SspMmc
 from .core.problem.pomdp import Pomdp as Pomdp
 from .core.problem.problem import Learner as Learner
 from .core.problem.problem import Problem as Problem
 from .core.problem.problem import Transition as Transition
 from .core.teachers.belief import BayesianTeacher as BayesianTeacher
+from .core.teachers.cards.adaptive import AdaptiveScheduleTeacher as AdaptiveScheduleTeacher
+from .core.teachers.cards.fixed import FixedRetentionTeacher as FixedRetentionTeacher
+from .core.teachers.cards.fixed import KnownTypeTeacher as KnownTypeTeacher
+from .core.teachers.cards.fixed import ScheduleTeacher as ScheduleTeacher
 from .core.teachers.certainty_equivalent import (
     CertaintyEquivalentTeacher as CertaintyEquivalentTeacher,
 )
@@ -41,6 +48,8 @@ from .core.teachers.hidden.planning import BeliefPlanningTeacher as BeliefPlanni
 from .core.teachers.information_directed import (
     InformationDirectedTeacher as InformationDirectedTeacher,
 )
+from .core.teachers.items import GreedyRecallTeacher as GreedyRecallTeacher
+from .core.teachers.items import LowestRecallTeacher as LowestRecallTeacher
 from .core.teachers.optimal import OptimalTeacher as OptimalTeacher
 from .core.teachers.optimistic import OptimisticTeacher as OptimisticTeacher
 from .core.teachers.prior import PriorTeacher as PriorTeacher
@@ -90,6 +99,11 @@ from .workflows.lessons.lesson import Lesson as Lesson
 from .workflows.limits.limit import Limit as Limit
 from .workflows.limits.limit import limit as limit
 from .workflows.logs.likelihoods.theta import log_likelihood as log_likelihood
+from .workflows.logs.memory.fit import fit_reviews as fit_reviews
+from .workflows.logs.memory.model import MemoryModel as MemoryModel
+from .workflows.logs.memory.model import load_memory_model as load_memory_model
+from .workflows.logs.memory.schedule import Schedule as Schedule
+from .workflows.logs.memory.schedule import schedule as schedule
 from .workflows.logs.models.compare import compare as compare
 from .workflows.logs.models.fit import fit as fit
 from .workflows.logs.models.model import Model as Model

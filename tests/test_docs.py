@@ -1,5 +1,6 @@
 import io
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -48,6 +49,8 @@ def test_the_commands_run(page, clone, cli, monkeypatch):
     for program, *words in filter(None, (shlex.split(line, comments=True) for line in lines)):
         if program == "make":
             assert subprocess.run(["make", "-n", *words], cwd=ROOT).returncode == 0
+        elif program == "python":
+            runpy.run_path(*words, run_name="__main__")
         elif program == "srun" or words[0] == "bench":  # these run in tests of their own
             name, *words = words[words.index("jaxteach") + 1 if program == "srun" else 0 :]
             assert typer.main.get_command(app).commands[name].make_context(name, words).params

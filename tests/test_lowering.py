@@ -18,6 +18,8 @@ from jaxteach.host.runtime.stopwatch import Stopwatch
 from jaxteach.workflows.apprenticeship.methods import loop
 from jaxteach.workflows.apprenticeship.methods.discrete import TablePlanner
 from jaxteach.workflows.apprenticeship.methods.policy_search import PolicySearch
+from jaxteach.workflows.logs.likelihoods import reviews, weights
+from jaxteach.workflows.logs.memory.prior import population
 from jaxteach.workflows.sweeps.device_scenario import DeviceScenario, _prepare
 from jaxteach.workflows.sweeps.experiment import Experiment, RunOptions, TeacherSpec
 from jaxteach.workflows.sweeps.results import ResultsBuilder
@@ -132,6 +134,8 @@ HIDDEN = {
     "letter-arithmetic": {"target": (2, 0, 1)},
     "gradient-descent": {},
     "unknown-hypotheses": {},
+    "spaced-repetition": {},
+    "forgetful": {},
 }
 
 
@@ -165,3 +169,13 @@ def test_the_checks_catch_a_default_contraction_and_a_batched_solve():
         assert_fit_for_cuda(jax.jit(lambda matrix: matrix @ matrix), np.eye(3))
     with pytest.raises(AssertionError):
         assert_no_batched_lapack(jax.jit(jax.numpy.linalg.inv), np.ones((4, 3, 3)))
+
+
+def test_a_fit_to_reviews_lowers_for_cuda():
+    prior, rows = population(), reviews.Reviews(np.ones((2, 8)), np.ones((2, 8), int))
+    bands = reviews.Bands(np.ones((2, 21)), rows, np.zeros((2, 9), int))
+    assert assert_fit_for_cuda(jax.jit(reviews.evidence), bands)
+    known = weights.begun(prior, 2), jax.eval_shape(reviews.evidence, bands), np.ones(2)
+    step = jax.jit(jax.vmap(weights.advanced, (None, 0)))
+    assert assert_fit_for_cuda(step, prior, known)
+    assert_no_batched_lapack(step, prior, known)

@@ -6,15 +6,22 @@ from typing import Annotated, Any
 import typer
 
 import jaxteach
+from jaxteach.cli import fit_reviews as reviews
 from jaxteach.cli import log_options as options
 from jaxteach.cli.common import AsJson, print_json, print_table, start_jax, watched
 from jaxteach.cli.terminal import print_lines
 from jaxteach.errors import InputError
 from jaxteach.host.files.writable import require_writable
 
+_FOR_ANY_LOG = "log", "out", "columns", "as_json"
+_FOR_REVIEWS = "test_from", "day_starts", "timezone", "goal_stability"
+
 
 def fit(
-    log: options.LogFile,
+    context: typer.Context,
+    log: Annotated[
+        Path, typer.Argument(metavar="LOG", help="A CSV of answers, transitions or card reviews.")
+    ],
     out: Annotated[Path | None, typer.Option(help="The model file to write.")] = None,
     problem: options.ProblemFile = None,
     types: options.Types = None,
@@ -31,10 +38,16 @@ def fit(
         typer.Option(help="For stopping unlearnt, in questions: adds each skill's stopping rule."),
     ] = None,
     seed: options.Seed = 0,
+    test_from: reviews.TestFrom = None,
+    day_starts: reviews.DayStarts = None,
+    timezone: reviews.Timezone = None,
+    goal_stability: reviews.GoalStability = None,
     as_json: AsJson = False,
 ) -> None:
-    """Fit a model of the learners in a log."""
+    """Fit a model of the learners in a log, or of their memory in a review log."""
     from jaxteach.workflows.logs.reading.log import about, read_log
+    from jaxteach.workflows.logs.reading.reviews import read_reviews
+    from jaxteach.workflows.logs.reading.table import read_table
 
     require_writable(out)
     start_jax()
@@ -43,7 +56,16 @@ def fit(
             raise InputError(f"{out}: --out would overwrite what is being read")
     given = options.parsed(problem, columns, skills, goal)
     with about(log):
-        rows: Any = read_log(log, given.pop("columns"), threshold)
+        rows: Any = read_table(log, given.pop("columns"))
+        _refuse_unused(context, rows.of_reviews)
+        if of_reviews := rows.of_reviews:
+            rows = read_reviews(rows, day_starts=day_starts, timezone=timezone)
+        else:
+            rows = read_log(rows, None, threshold)
+    if of_reviews:
+        reviews.fit_and_report(log, rows, out, test_from, goal_stability, as_json)
+        return
+    with about(log):
         traced = None
         if tracing or penalty is not None:
             traced = jaxteach.trace_knowledge(rows, seed=seed, progress=watched(), penalty=penalty)
@@ -62,3 +84,12 @@ def fit(
         print()
         print_table(list(shown.columns), shown.itertuples(index=False))
     print_lines(f"The model is {out}." if out else "Nothing was saved: give --out for that.")
+
+
+def _refuse_unused(context: typer.Context, of_reviews: bool) -> None:
+    """Refuse an option that was set, and belongs to another kind of log."""
+    for option in context.command.params:
+        foreign = option.name not in _FOR_ANY_LOG and (option.name in _FOR_REVIEWS) != of_reviews
+        if foreign and context.params[option.name or ""] != option.default:
+            kind = "a review log" if of_reviews else "not a review log"
+            raise InputError(f"this is {kind}, so {option.opts[0]} does not apply")

@@ -28,15 +28,20 @@ def parsed(
     problem: Path | None, columns: str | None, skills: str | None, goal: str | None
 ) -> dict[str, Any]:
     """Return these options as `fit` takes them."""
-    pairs = [item.partition("=") for item in _items(columns) or ()]
-    if not all(role and name for role, _, name in pairs):
-        raise InputError(f"--columns must be like learner=user_id,skill=kc, not {columns!r}")
     return {
         "problem": None if problem is None else jaxteach.load_problem(problem),
-        "columns": {role.strip(): name.strip() for role, _, name in pairs},
+        "columns": roles(columns),
         "skills": _items(skills),
         "goal": _items(goal),
     }
+
+
+def roles(columns: str | None) -> dict[str, str]:
+    """Return the column that `--columns` gives each role."""
+    pairs = [item.partition("=") for item in _items(columns) or ()]
+    if not all(role and name for role, _, name in pairs):
+        raise InputError(f"--columns must be like learner=user_id,skill=kc, not {columns!r}")
+    return {role.strip(): name.strip() for role, _, name in pairs}
 
 
 def account(model: "Model") -> dict[str, Any]:
@@ -47,17 +52,20 @@ def account(model: "Model") -> dict[str, Any]:
 
 def print_account(model: "Model") -> None:
     """Say what was read and what was found."""
-    rows, scores = model.rows, model.heldout_loglik_per_row
-    dropped = "".join(f"; {count:,} dropped ({why})" for why, count in rows["dropped"].items())
-    print_lines(
-        f"{rows['read']:,} rows read, {rows['used']:,} used{dropped}.", f"Order: {model.order}."
-    )
+    scores = model.heldout_loglik_per_row
+    print_lines(rows_text(model.rows), f"Order: {model.order}.")
     kind = "The types' shares are " if model.scenario.pure_types else ""
     print(f"{kind}θ0 = {', '.join(f'{x:.3g}' for x in model.theta0)}; δ0 = {model.delta0:.3g}.")
     print(
         f"On held-out learners it scores {scores['model']:.4f} nats a row, "
         f"and one pooled model {scores['pooled']:.4f}."
     )
+
+
+def rows_text(rows: dict[str, Any]) -> str:
+    """Account for a log's rows."""
+    dropped = "".join(f"; {count:,} dropped ({why})" for why, count in rows["dropped"].items())
+    return f"{rows['read']:,} rows read, {rows['used']:,} used{dropped}."
 
 
 def _items(text: str | None) -> list[str] | None:

@@ -19,6 +19,7 @@ from jaxteach.cli import (
     listing,
     plot,
     run,
+    schedule,
     solve,
     teach,
 )
@@ -33,7 +34,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, run, limit, solve, teach, fit, compare, apprentice, plot, bench):
+for module in (demo, run, limit, solve, teach, fit, compare, schedule, apprentice, plot, bench):
     app.command()(notes.once(getattr(module, module.__name__.rpartition(".")[2])))
 app.command("list")(listing.listing)
 

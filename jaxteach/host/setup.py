@@ -19,6 +19,7 @@ from jaxteach.core.teachers.services import Context
 from jaxteach.core.teachers.settings import ADDED, SOLVED, Check
 from jaxteach.errors import ConvergenceError, InputError, TeachingWarning
 from jaxteach.host.checks import values
+from jaxteach.host.scenarios.cards import assumed_weights
 from jaxteach.host.scenarios.learner import point_of
 from jaxteach.host.scenarios.scenario import Scenario
 from jaxteach.host.scenarios.task import AnyScenario
@@ -98,7 +99,7 @@ def _marks(teacher: Any, name: str) -> list[Any]:
     return [mark for one in types if one for mark in getattr(one.type, "__metadata__", ())]
 
 
-def _checked(problem: Problem, teacher: Teacher) -> Teacher:
+def _checked(problem: Any, teacher: Teacher) -> Teacher:
     checks: dict[str, Any] = {
         "number": values.number,
         "whole": values.whole,
@@ -107,6 +108,7 @@ def _checked(problem: Problem, teacher: Teacher) -> Teacher:
         "point": partial(point_of, problem),
         "points": partial(_points, problem),
         "weights": _weights,
+        "memory": partial(assumed_weights, problem),
         "instance": _instance,
     }
     checked = {

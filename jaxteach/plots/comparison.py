@@ -1,10 +1,12 @@
-"""Plots of what `compare` returns. Intervals cover 95%."""
+"""Plots of what `compare` and `fit_reviews` return. Intervals cover 95%."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from jaxteach.plots.style import look, series, styled
+from jaxteach.errors import InputError
+from jaxteach.plots.style import legend, look, series, styled
+from jaxteach.workflows.logs.memory.model import MemoryModel
 from jaxteach.workflows.logs.models.verdict import Comparison
 
 
@@ -27,18 +29,32 @@ def learning_curves(comparison: Comparison, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def calibration(comparison: Comparison, ax: Axes | None = None) -> Axes:
-    """Draw observed rates against predicted ones, on held-out learners.
+def calibration(comparison: Comparison | MemoryModel, ax: Axes | None = None) -> Axes:
+    """Draw observed rates against predicted ones, on held-out learners or reviews.
+
+    A memory model's predictions are drawn beside those of the default weights.
 
     Example:
         >>> result = jaxteach.compare(log, types=3, goal=["level 8"], repeats=4)
         >>> ax = jaxteach.plots.calibration(result)
     """
-    table = comparison.calibration.astype(float)
-    event = comparison.calibration.attrs["event"]
+    table = comparison.calibration
+    if table is None:
+        raise InputError("this memory model was not fitted to a log, so it has no calibration")
+    if isinstance(comparison, MemoryModel):
+        parts = table.groupby("weights", sort=False)
+        event, lines = "recall", {f"{name} weights": rows for name, rows in parts}
+        least = np.floor(10 * table[["predicted", "low"]].to_numpy().min(initial=0.9)) / 10
+    else:
+        event, lines, least = table.attrs["event"], {"held out": table}, 0
     ax = styled(ax, xlabel=f"predicted chance of {event}", ylabel="observed, with 95% interval")
-    ax.plot([0, 1], [0, 1], "k--", linewidth=1)
-    series(ax, 0, "held out", table["predicted"], table["observed"], table["low"], table["high"])
+    ax.plot([least, 1], [least, 1], "k--", linewidth=1)
+    for index, (label, rows) in enumerate(lines.items()):
+        series(ax, index, label, *rows[["predicted", "observed", "low", "high"]].to_numpy(float).T)
+    if len(lines) > 1:
+        legend(ax, title="held-out reviews")
+    if table.empty:
+        ax.set_title("too few rows were held out to draw")
     return ax
 
 

@@ -49,6 +49,10 @@ class LearnerProcess(PyTree):
         """Return the state as a white-box teacher sees it."""
         return hidden
 
+    def with_solutions(self, solver: Any) -> Self:
+        """Return a copy that holds any plans behind `optimum` and `regret`. A sweep calls it."""
+        return self
+
     def traced(self, action: Array) -> Self:
         """Return a copy whose signature tells what any code of a user's in it does now."""
         return self

@@ -51,9 +51,12 @@ class _Search(PyTree):
     steps: Array
 
 
-def bicgstab(system: Linear, right: Array, cap: Array | int) -> Array:
-    """Van der Vorst's method, from 0. JAX's own cannot run inside a checked `shard_map`."""
-    enough: Array = epsilon(right.dtype) ** 1.2 * contract(right, right)
+def bicgstab(system: Linear, right: Array, cap: Array | int, share: float = 0) -> Array:
+    """Van der Vorst's method, from 0. JAX's own cannot run inside a checked `shard_map`.
+
+    It stops early once the residual is down to `share` of `right`.
+    """
+    enough: Array = max(share**2, epsilon(right.dtype) ** 1.2) * contract(right, right)
 
     def advance(last: _Search) -> _Search:
         rho, image = contract(right, last.residual), system(last.direction)

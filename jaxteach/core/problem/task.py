@@ -17,6 +17,8 @@ class Task(PyTree):
 
     noun: ClassVar[str]
     """What messages call such a learner."""
+    teachers: ClassVar[tuple[str, ...]] = ()
+    """Any kinds for a refusal to name. The first that applies is then a lesson's default."""
 
     @property
     def instructions(self) -> Space:

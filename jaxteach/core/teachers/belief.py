@@ -128,12 +128,7 @@ class BayesianTeacher(Teacher[Any, Array]):
         chances = shared.problem.chance(
             transition.state, transition.action, transition.next_state, shared.thetas
         )
-        relative = chances / jnp.where(jnp.max(chances) > 0, jnp.max(chances), 1)
-        gain = jnp.log(at_least(relative, _LEAST_LIKELIHOOD))
-        # The selections change nothing. They keep the sums out of a slow library kernel on a CPU.
-        log_weights = jnp.where(relative < 1, state + gain, state)
-        greatest = at_least(jnp.max(log_weights), -1e30)
-        return at_least(log_weights - greatest, _LEAST_LOG_WEIGHT), False
+        return reweighed(state, chances), False
 
     def estimate(self, shared: Particles, state: Array, position: Array) -> tuple[Array, Array]:
         """The cost is the posterior mean of V*, which leaves out that of learning θ."""
@@ -144,3 +139,13 @@ class BayesianTeacher(Teacher[Any, Array]):
 
     def inspect(self, shared: Particles, state: Array) -> dict[str, Array]:
         return {"estimate": contract(shared.thetas, jax.nn.softmax(state))}
+
+
+def reweighed(log_weights: Array, chances: Array) -> Array:
+    """Return a belief after an observation that each particle gave these `chances`."""
+    relative = chances / jnp.where(jnp.max(chances) > 0, jnp.max(chances), 1)
+    gain = jnp.log(at_least(relative, _LEAST_LIKELIHOOD))
+    # The selections change nothing. They keep the sums out of a slow library kernel on a CPU.
+    log_weights = jnp.where(relative < 1, log_weights + gain, log_weights)
+    greatest = at_least(jnp.max(log_weights), -1e30)
+    return at_least(log_weights - greatest, _LEAST_LOG_WEIGHT)

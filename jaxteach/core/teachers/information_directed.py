@@ -51,11 +51,19 @@ class InformationDirectedTeacher(BayesianTeacher):
         regret = contract(gather(shared.regrets, position), weights)
         # Transitions are linear in θ, so the belief predicts as its mean does.
         predicted = _entropy(problem, position, contract(shared.thetas, weights)[:, None])[:, 0]
-        information = predicted - contract(gather(shared.entropies, position), weights)
-        least = jnp.maximum(ULPS * epsilon(state.dtype) * jnp.max(predicted), 1e-12)
-        ratio = regret / jnp.sqrt(jnp.maximum(information, least))
-        allowed = problem.allowed[position]
+        noise = contract(gather(shared.entropies, position), weights)
+        ratio, allowed = information_ratio(regret, predicted, noise), problem.allowed[position]
         return choose(key, best_actions(jnp.where(allowed, ratio, jnp.inf), allowed)), state
+
+
+def information_ratio(regret: Array, predicted: Array, noise: Array) -> Array:
+    """Return the root of each instruction's squared regret for each nat that it reveals.
+
+    The information is the entropy of the belief's prediction, `predicted`, less the mean of that
+    under each particle, `noise`. All are `[A]`.
+    """
+    least = jnp.maximum(ULPS * epsilon(predicted.dtype) * jnp.max(predicted), 1e-12)
+    return regret / jnp.sqrt(jnp.maximum(predicted - noise, least))
 
 
 def _entropy(problem: Problem, state: Array, thetas: Array) -> Array:
@@ -66,11 +74,11 @@ def _entropy(problem: Problem, state: Array, thetas: Array) -> Array:
     chances = problem.discount * jnp.maximum(contract(weights, thetas, (0, 0)), 0)
     # A jump hides an arrival at the goal, where the row has one.
     jump, lands = 1 - problem.discount, lands[..., None]
-    terms = _surprise(chances + jnp.where(lands, jump, 0)) - jnp.where(lands, _surprise(jump), 0)
+    terms = surprise(chances + jnp.where(lands, jump, 0)) - jnp.where(lands, surprise(jump), 0)
     # Inside a plain sum, a CPU takes the logarithms one at a time.
     return contract(terms, jnp.ones(terms.shape[1], terms.dtype), (1, 0))
 
 
-def _surprise(chance: Array) -> Array:
+def surprise(chance: Array) -> Array:
     """Return −p·log p. JAX's `entr` branches, and does not vectorise."""
     return -chance * jnp.log(jnp.where(chance > 0, chance, 1))

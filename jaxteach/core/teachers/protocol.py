@@ -137,7 +137,9 @@ class Teacher(PyTree, Generic[Shared, State]):
         """Say why it cannot teach this problem's learners, or nothing. It runs before all else."""
         if isinstance(problem, self.teaches):
             return ""
-        return f"it needs {self.teaches.noun}, and this is {problem.noun}"
+        own = ", ".join(getattr(problem, "teachers", ()))
+        advice = f"; choose from: {own}" * bool(own)
+        return f"it needs {self.teaches.noun}, and this is {problem.noun}{advice}"
 
     def with_defaults(self, context: Context) -> Self:
         """Return a copy in which fields named `theta0` and `delta0` are the scenario's, if None.

@@ -10,6 +10,9 @@ from jax import lax
 from jaxteach.core.numerics.pytree import cast
 from jaxteach.core.planning.bellman import DetailedSolution, Solution
 from jaxteach.core.planning.policy_iteration import detailed_solution
+from jaxteach.core.planning.schedules.plan import SchedulePlan, plan_schedule
+from jaxteach.core.problem.memory.reviewer import Reviewer
+from jaxteach.core.problem.memory.task import CardTask
 from jaxteach.core.problem.problem import Learner, Problem
 from jaxteach.errors import InputError
 
@@ -55,6 +58,11 @@ class Solver:
             "that solve_pomdp returns"
         )
 
+    def schedules(self, reviewers: Reviewer) -> SchedulePlan:
+        """Return a `CardTask`'s plan for each of a stack of reviewers, even if not `converged`."""
+        plans: SchedulePlan = _plan_each(*cast((reviewers, self.problem), self.problem.dtype))
+        return plans
+
     def _solve(self, problem: Problem, learner: Learner) -> DetailedSolution:
         solution: DetailedSolution = _solve_each(problem, learner)
         return solution
@@ -66,3 +74,8 @@ def _solve_each(problem: Problem, learner: Learner) -> Any:
     return lax.map(
         lambda row: detailed_solution(problem, learner.replace(theta=row)), learner.theta
     )
+
+
+@jax.jit
+def _plan_each(reviewers: Reviewer, task: CardTask) -> Any:
+    return lax.map(lambda reviewer: plan_schedule(reviewer, task.retentions), reviewers)

@@ -1,16 +1,18 @@
 """The built-in learners by name."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from jaxteach.errors import located
 from jaxteach.host.catalog.builders.adaptive import drill, prerequisites, styles
+from jaxteach.host.catalog.builders.cards import spaced_repetition
 from jaxteach.host.catalog.builders.concepts import letter_arithmetic, number_game
 from jaxteach.host.catalog.builders.descent import gradient_descent
 from jaxteach.host.catalog.builders.gradient import gradient
 from jaxteach.host.catalog.builders.hypotheses import unknown_hypotheses
+from jaxteach.host.catalog.builders.items import forgetful
 from jaxteach.host.catalog.builders.memory import memory
 from jaxteach.host.catalog.builders.misspecified import misspecified
 from jaxteach.host.catalog.builders.regression import regression
@@ -39,6 +41,8 @@ _BUILDERS: list[Callable[..., AnyScenario]] = [
     number_game,
     gradient_descent,
     unknown_hypotheses,
+    spaced_repetition,
+    forgetful,
 ]
 BUILDERS = {builder.__name__.replace("_", "-"): builder for builder in _BUILDERS}
 
@@ -82,10 +86,14 @@ def defaults(name: str) -> dict[str, Any]:
 
 def is_single_value(name: str, key: str, value: Any) -> bool:
     """Return whether `value` is one value of an option, and not a list of them."""
-    default = defaults(name).get(key)
-    while isinstance(default, tuple) and isinstance(value, list) and value:
-        default, value = default[0], value[0]
+    for _ in range(_axes(get_type_hints(_builder(name)).get(key))):
+        value = value[0] if isinstance(value, list) and value else value
     return not isinstance(value, list)
+
+
+def _axes(hint: Any) -> int:
+    """Return how deeply a type nests its tuples."""
+    return (get_origin(hint) is tuple) + max(map(_axes, get_args(hint)), default=0)
 
 
 def _is_table(name: str) -> bool:

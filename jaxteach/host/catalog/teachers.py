@@ -3,6 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from jaxteach.core.teachers.cards.adaptive import AdaptiveScheduleTeacher
+from jaxteach.core.teachers.cards.fixed import (
+    FixedRetentionTeacher,
+    KnownTypeTeacher,
+    ScheduleTeacher,
+)
 from jaxteach.core.teachers.certainty_equivalent import CertaintyEquivalentTeacher
 from jaxteach.core.teachers.classical import ClassicalTeacher
 from jaxteach.core.teachers.concepts.beam import BeamSearchTeacher
@@ -15,6 +21,7 @@ from jaxteach.core.teachers.gradient.imitation import ImitationTeacher
 from jaxteach.core.teachers.hidden.baselines import MyopicTeacher, StreakTeacher, ThresholdTeacher
 from jaxteach.core.teachers.hidden.planning import BeliefPlanningTeacher
 from jaxteach.core.teachers.information_directed import InformationDirectedTeacher
+from jaxteach.core.teachers.items import GreedyRecallTeacher, LowestRecallTeacher
 from jaxteach.core.teachers.optimal import OptimalTeacher
 from jaxteach.core.teachers.optimistic import OptimisticTeacher
 from jaxteach.core.teachers.prior import PriorTeacher
@@ -49,6 +56,12 @@ _TEACHERS: list[type[Teacher]] = [
     CycleTeacher,
     SetCoverTeacher,
     CounterexampleTeacher,
+    GreedyRecallTeacher,
+    LowestRecallTeacher,
+    KnownTypeTeacher,
+    AdaptiveScheduleTeacher,
+    ScheduleTeacher,
+    FixedRetentionTeacher,
 ]
 TEACHERS = {str(teacher.kind): teacher for teacher in _TEACHERS}
 

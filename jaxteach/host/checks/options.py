@@ -2,8 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
+import jax
 import msgspec
 from msgspec import Meta
 
@@ -33,9 +34,11 @@ def converted(
     values.known_keys(options, hints, f"option of {name}")
     result = {}
     for key, given in options.items():
-        value = given.tolist() if hasattr(given, "tolist") else given
+        value = jax.tree.map(lambda part: part.tolist() if hasattr(part, "tolist") else part, given)
         try:
             result[key] = msgspec.convert(value, hints[key], strict=False)
         except msgspec.ValidationError as error:
-            raise InputError(f"{name}: {key} = {values.shown(value)}: {error}") from None
+            choices = get_args(hints[key]) if get_origin(hints[key]) is Literal else ()
+            advice = f"; choose from: {', '.join(map(str, choices))}" * bool(choices)
+            raise InputError(f"{name}: {key} = {values.shown(value)}: {error}{advice}") from None
     return result

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from jaxteach.core.planning.bellman import DetailedSolution, Solution
+from jaxteach.core.problem.memory.task import CardTask
 from jaxteach.core.problem.pomdp import Pomdp
 from jaxteach.core.problem.problem import Learner, Problem
 from jaxteach.core.problem.task import Task
 from jaxteach.core.teachers.optimistic import bound_candidates
 from jaxteach.core.teachers.services import Solver
+from jaxteach.host.exact.schedules import ScheduleSolver
 from jaxteach.host.exact.solve import for_each, solve
 from jaxteach.host.exact.solvers import optimise
 from jaxteach.host.runtime.machine import require_memory
@@ -65,4 +67,6 @@ def solver_of(problem: Problem | Task, learner: Learner | None = None) -> Solver
         from jaxteach.host.exact.pomdp import PomdpSolver  # which no table should wait for
 
         return PomdpSolver(problem)
+    if isinstance(problem, CardTask):
+        return ScheduleSolver(problem)
     return HostSolver(problem, learner) if isinstance(problem, Problem) else Solver(problem)

@@ -1,6 +1,7 @@
 """Model files: a problem file with one more key, `fit`, for the prior and where it came from."""
 
 import json
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -12,7 +13,7 @@ from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError, located
 from jaxteach.host.checks.values import NumberedNames, Position
 from jaxteach.host.files.atomic import replacing
-from jaxteach.host.files.problem import FORMAT, JSON_LIMIT, problem_and_fit
+from jaxteach.host.files.problem import FORMAT, JSON_LIMIT, problem_and_fit, read_content
 from jaxteach.host.files.text import PathLike
 from jaxteach.host.runtime.machine import size_text
 from jaxteach.host.scenarios.scenario import Scenario, make_scenario
@@ -52,24 +53,33 @@ class Fit(msgspec.Struct, forbid_unknown_fields=True):
 def read_model(path: PathLike) -> tuple[Problem, Fit | None]:
     """Read a model file, or a plain problem file."""
     with located(path):
-        problem, content = problem_and_fit(path)
-        if content is None:
-            return problem, None
-        with located("fit"):
-            try:
-                fit = msgspec.convert(content, Fit, strict=False)
-            except msgspec.ValidationError as error:
-                raise InputError(str(error)) from None
-            fit.scenario(problem)
-            _check_answers(fit)
-        return problem, fit
+        return model_of(read_content(path))
+
+
+def model_of(content: dict[str, Any]) -> tuple[Problem, Fit | None]:
+    """Return the problem and any fit in such a file's content."""
+    problem, described = problem_and_fit(content)
+    if described is None:
+        return problem, None
+    with located("fit"):
+        try:
+            fit = msgspec.convert(described, Fit, strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(str(error)) from None
+        fit.scenario(problem)
+        _check_answers(fit)
+    return problem, fit
 
 
 def write_model(problem: Problem, fit: Fit, path: PathLike) -> None:
     """Save a model atomically, with a line for each key."""
-    described = ",\n".join(_lines(msgspec.to_builtins(fit), "    "))
-    head = [f'  "format": {FORMAT}', f'  "fit": {{\n{described}\n  }}']
-    text = ("{\n" + ",\n".join([*head, *_lines(_arguments(problem), "  ")]) + "\n}\n").encode()
+    content = {"format": FORMAT, "fit": msgspec.to_builtins(fit)} | _arguments(problem)
+    write_json(content, path, "fit")
+
+
+def write_json(content: dict[str, Any], path: PathLike, *spread: str) -> None:
+    """Save a model's keys that have values, one to a line, as are those within `spread`."""
+    text = (_object(content, "", spread) + "\n").encode()
     if len(text) > JSON_LIMIT:
         raise InputError(f"the model takes {size_text(len(text))}, too much for a model file")
     with replacing(path) as file:
@@ -109,12 +119,14 @@ def _arguments(problem: Problem) -> dict[str, Any]:
     }
 
 
-def _lines(content: dict[str, Any], indent: str) -> list[str]:
-    return [
-        f'{indent}"{key}": {json.dumps(value, ensure_ascii=False, allow_nan=False)}'
+def _object(content: dict[str, Any], indent: str, spread: tuple[str, ...] = ()) -> str:
+    text, inner = partial(json.dumps, ensure_ascii=False, allow_nan=False), indent + "  "
+    lines = (
+        f"{inner}{text(key)}: {_object(value, inner) if key in spread else text(value)}"
         for key, value in content.items()
         if value is not None
-    ]
+    )
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
 
 def _check_answers(fit: Fit) -> None:

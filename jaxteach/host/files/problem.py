@@ -32,19 +32,35 @@ def load_problem(path: PathLike) -> Problem:
         2
     """
     with located(path):
-        return problem_and_fit(path)[0]
+        return problem_and_fit(read_content(path))[0]
 
 
-def problem_and_fit(path: PathLike) -> tuple[Problem, Any]:
-    """Return a file's problem, and what a model file holds under `fit`."""
-    content = read_arguments(path, [*_KEYS, "fit"], FORMAT)
-    fit = content.pop("fit", None)
-    return make_problem(**content), fit
+def problem_and_fit(content: dict[str, Any]) -> tuple[Problem, Any]:
+    """Return the problem in a file's content, and what a model file holds under `fit`."""
+    arguments = checked_arguments(content, [*_KEYS, "fit"], FORMAT)
+    fit = arguments.pop("fit", None)
+    return make_problem(**arguments), fit
 
 
-def read_arguments(path: PathLike, keys: Collection[str], newest: int) -> dict[str, Any]:
-    """Return what a JSON or `.npz` file holds, having checked its format and its keys."""
-    content = {key: value for key, value in _content(Path(path)).items() if value is not None}
+def read_content(path: PathLike) -> dict[str, Any]:
+    """Return the keys of a JSON or `.npz` file that have values."""
+    return {key: value for key, value in _content(Path(path)).items() if value is not None}
+
+
+def is_memory_model(content: dict[str, Any]) -> bool:
+    """Return whether a file's content is a memory model, and so no table."""
+    keys = content.keys()
+    return bool(keys & {"fsrs", "learners"}) and not keys & {"transitions", "components"}
+
+
+def checked_arguments(
+    content: dict[str, Any], keys: Collection[str], newest: int
+) -> dict[str, Any]:
+    """Return a file's content without its format, having checked that and its keys."""
+    if is_memory_model(content):
+        raise InputError(
+            "this is a memory model; give it to `jaxteach schedule`, or to load_memory_model"
+        )
     check_format(content.pop("format", 1), newest)
     known_keys(content, [*keys, "format"])
     return content

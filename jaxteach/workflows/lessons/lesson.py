@@ -46,7 +46,7 @@ class Lesson:
         problem: What the teacher knows. A `Scenario`, such as a model's, also gives the prior and
             the start.
         teacher: Any that need not know θ; by default `InformationDirectedTeacher()`, or
-            `BeliefPlanningTeacher()` where the state is hidden.
+            `BeliefPlanningTeacher()` for a `Pomdp`, or `AdaptiveScheduleTeacher()` for cards.
         start: The learner's state; by default the first that is not a goal.
         seed: For the teacher's random choices.
         dtype: `"float32"` or `"float64"`.
@@ -74,9 +74,7 @@ class Lesson:
         problem = scenario.problem
         self._reports, self._instructions = reports_of(problem), problem.instructions
         self._table = isinstance(problem, Problem)
-        teacher = (
-            teacher or (InformationDirectedTeacher if self._table else BeliefPlanningTeacher)()
-        )
+        teacher = teacher or _default_teacher(problem)
         self._given = with_prior(teacher, scenario)
         if teacher.white_box and not self._table:
             raise InputError(
@@ -228,8 +226,8 @@ class Lesson:
     def _advance(self, position: int, action: int) -> None:
         if self.done:
             raise InputError("the learner has reached the goal; undo, or restart")
-        if not self._reports.allowed(self._position, action):
-            raise InputError(f"that instruction is not allowed in state {self.state!r}")
+        if refusal := self._reports.refusal(self._position, action):
+            raise InputError(refusal)
         numbers = np.array([self._position, action, position], np.int32)
         parts: Any = *numbers, np.bool_(ended := self._reports.ended(action, position))
         with self._precision():
@@ -241,7 +239,7 @@ class Lesson:
         decision = steps.decide(self._driver, episode)
         action, position = int(decision.action), int(episode.position)
         if not ended and not (
-            0 <= action < self._instructions.count and self._reports.allowed(position, action)
+            0 <= action < self._instructions.count and not self._reports.refusal(position, action)
         ):
             raise InputError(f"the teacher gave the instruction {action}, which is not allowed")
         if int(decision.episode.outcome.status) & Status.NOT_CONVERGED:
@@ -254,6 +252,13 @@ class Lesson:
 
     def _precision(self) -> Any:
         return jax.enable_x64(self._dtype == "float64")
+
+
+def _default_teacher(problem: Problem | Task) -> Teacher:
+    if isinstance(problem, Problem):
+        return InformationDirectedTeacher()
+    own = (TEACHERS[kind]() for kind in problem.teachers)
+    return next((one for one in own if not one.objection(problem)), BeliefPlanningTeacher())
 
 
 def _as_scenario(given: Known) -> AnyScenario:

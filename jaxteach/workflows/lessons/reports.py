@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from jaxteach.core.problem.memory.protocol import LAPSE
+from jaxteach.core.problem.memory.task import NEW, CardTask
 from jaxteach.core.problem.pomdp import Pomdp
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.problem.spaces import Choices
@@ -47,9 +49,9 @@ class Reports:
         """Return whether the episode is over, after this instruction or none."""
         raise NotImplementedError
 
-    def allowed(self, position: int, action: int) -> bool:
-        """Return whether an instruction that exists may be given here."""
-        return True
+    def refusal(self, position: int, action: int) -> str:
+        """Say why an instruction that exists may not be given here, or nothing."""
+        return ""
 
     def surprise(self, start: int, steps: Steps) -> str:
         """Say why the last step cannot have happened, or nothing."""
@@ -72,8 +74,10 @@ class StateReports(Reports):
     def ended(self, action: int | None, position: int) -> bool:
         return position == self.choices.count or bool(self._problem.goal[position])
 
-    def allowed(self, position: int, action: int) -> bool:
-        return bool(self._problem.allowed[position, action])
+    def refusal(self, position: int, action: int) -> str:
+        if self._problem.allowed[position, action]:
+            return ""
+        return f"that instruction is not allowed in state {self.name_of(position)!r}"
 
     def surprise(self, start: int, steps: Steps) -> str:
         problem, (action, position) = self._problem, steps[-1]
@@ -121,6 +125,29 @@ class ObservationReports(Reports):
         return f"no state that the learner can be in gives {self.name_of(observation)!r}"
 
 
+class GradeReports(ObservationReports):
+    """A card's grades are reported. Nobody sees it reach its goal, so a lesson is never done."""
+
+    def position_of(self, report: int | str) -> int:
+        return values.whole("grade", report, least=LAPSE, most=self.choices.count - 1)
+
+    def refusal(self, position: int, action: int) -> str:
+        if position == NEW or action >= 1:
+            return ""
+        return "a wait of 0 days is not allowed: report only a day's first review of a card"
+
+    def surprise(self, start: int, steps: Steps) -> str:
+        grade, types = steps[-1][1], self._task.candidates
+        # Any card can be forgotten.
+        later = [True, *types.grade_chances_given_recall.any(axis=0)]
+        possible = later if len(steps) > 1 else types.first_grade_chances.any(axis=0)
+        if grade <= len(possible) and possible[grade - LAPSE]:
+            return ""
+        return f"no candidate gives the grade {grade} here"
+
+
 def reports_of(problem: Problem | Task) -> Reports:
     """Return those of a problem's lessons."""
+    if isinstance(problem, CardTask):
+        return GradeReports(problem)
     return StateReports(problem) if isinstance(problem, Problem) else ObservationReports(problem)

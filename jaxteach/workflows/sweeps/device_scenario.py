@@ -49,7 +49,8 @@ class DeviceScenario:
             self.solver = solver_of(problem, None if self._hidden else learner)
             problem = cast(problem, dtype)
             if self._hidden:
-                learners = cast(learner, dtype).traced(problem.instructions.blank())
+                learners = cast(learner.with_solutions(self.solver), dtype)
+                learners = learners.traced(problem.instructions.blank())
             else:
                 solution = self.solver.truth()[1]
                 learners = TableLearner.of(padded[0], learner, dtype, solution)

@@ -13,7 +13,7 @@ from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError, located
 from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
-from jaxteach.host.files.problem import read_arguments
+from jaxteach.host.files.problem import checked_arguments, read_content
 from jaxteach.host.files.text import PathLike
 from jaxteach.host.runtime.machine import require_memory
 from jaxteach.host.scenarios.policy import probabilities
@@ -112,7 +112,7 @@ def load_system(path: PathLike) -> System:
     """
     keys = inspect.signature(make_discrete_system).parameters
     with located(path):
-        content = read_arguments(path, keys, FORMAT)
+        content = checked_arguments(read_content(path), keys, FORMAT)
         for key in ("transitions", "reward", "horizon"):
             if key not in content:
                 raise InputError(f"{key} is missing")

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxteach.host.checks.values import Floats, Mask
 from jaxteach.host.intervals import share_interval
 from jaxteach.workflows.logs.models.cells import Tabular
 from jaxteach.workflows.logs.models.model import forecast
@@ -34,14 +35,23 @@ def calibration(cells: Tabular, fit: Any, held_out: Any) -> pd.DataFrame:
     predicted = forecast(
         learner, fit.shares, lambda at: (fit.tables[met[at]], fit.tables[event[at]])
     )
-    rows, bins = [], np.minimum(predicted * _BINS, _BINS - 1).astype(int)
-    for inside in (bins == number for number in np.unique(bins)):
-        if (count := inside.sum()) >= 10:
-            # One learner's rows are not independent, so learners are the units of the error.
-            counts = np.bincount(learner[inside])
-            totals = np.bincount(learner[inside], (met == event)[inside])
-            figures = share_interval(totals[counts > 0], counts[counts > 0])
-            rows.append((predicted[inside].mean(), *figures, count))
-    table = pd.DataFrame(rows, columns=["predicted", "observed", "low", "high", "rows"])
+    bins = np.minimum(predicted * _BINS, _BINS - 1).astype(int)
+    # One learner's rows are not independent, so learners are the units of the error.
+    table = binned(predicted, met == event, bins, learner)
     table.attrs = {"event": "a right answer" if cells.log.of_answers else "the usual next state"}
     return table
+
+
+def binned(predicted: Floats, happened: Mask, bins: Integers, unit: Integers) -> pd.DataFrame:
+    """Return the predicted and observed rates in each bin of ten rows or more.
+
+    The 95% intervals take each `unit` to be independent of the others.
+    """
+    rows = []
+    for inside in (bins == number for number in np.unique(bins)):
+        if (count := inside.sum()) >= 10:
+            counts = np.bincount(unit[inside])
+            totals = np.bincount(unit[inside], happened[inside])
+            figures = share_interval(totals[counts > 0], counts[counts > 0])
+            rows.append((predicted[inside].mean(), *figures, count))
+    return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high", "rows"])

@@ -14,14 +14,14 @@ from jaxteach.workflows.logs.reading.table import Column, Table
 JOINT = "~~"
 _RIGHT = "true", "correct", "right", "yes"
 _WRONG = "false", "incorrect", "wrong", "no", "hint"
-_UNSCORED = "", "na", "n/a", "#n/a", "nan", "null", "none", "-", "-1", "-1.0"
+UNSCORED = "", "na", "n/a", "#n/a", "nan", "null", "none", "-", "-1", "-1.0"
 
 
 def unscored(table: Table) -> dict[str, NDArray[np.bool_]]:
     """Mark the rows that hold no answer, by reason."""
     column = table.columns["correct"]
     words = pd.Series([text.casefold() for text in column.texts], dtype=object)
-    reasons = {"study row": ("study",), "no score": _UNSCORED}
+    reasons = {"study row": ("study",), "no score": UNSCORED}
     return {reason: words.isin(kinds).to_numpy()[column.codes] for reason, kinds in reasons.items()}
 
 

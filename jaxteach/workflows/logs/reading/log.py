@@ -72,33 +72,26 @@ class Log:
         self.names["learner"] = [self.names["learner"][code] for code in kept]
 
 
-def about(source: Source) -> AbstractContextManager[None]:
+def about(source: object) -> AbstractContextManager[None]:
     """Put a file's name in front of any `InputError` raised inside."""
     return located(source) if isinstance(source, str | os.PathLike) else nullcontext()
 
 
-def read_log(source: Source, columns: Mapping[str, str] | None, threshold: float) -> Log:
+def read_log(source: Source | Table, columns: Mapping[str, str] | None, threshold: float) -> Log:
     """Read an answer log or a transition log, unless that has been done."""
     if isinstance(source, Log):
         return source
     table, dropped = read_table(source, columns), dict[str, int]()
-    if not (read := len(table.numbers)):
-        raise InputError("the log has a header and no rows")
-
-    def without(table: Table, marked: Mapping[str, NDArray[np.bool_]]) -> Table:
-        gone = np.zeros(len(table.numbers), bool)
-        for reason, rows in marked.items():
-            _count(dropped, rows & ~gone, reason, gone)
-            gone |= rows
-        return table.take(~gone) if gone.any() else table
-
+    if table.of_reviews:
+        raise InputError("this is a review log; give it to `fit_reviews`, or to `jaxteach fit`")
+    read = count_rows(table)
     roles = [role for role in table.columns if role not in ("correct", "answer")]
     blanks = {f"no {role}": table.columns[role].blank() for role in roles}
-    table = without(table, blanks | (answers.unscored(table) if "skill" in roles else {}))
+    table = without(table, blanks | (answers.unscored(table) if "skill" in roles else {}), dropped)
     codes: dict[str, Integers] = {}
     if "skill" in roles:
         table.columns["skill"], repeats = answers.joint_skills(table)
-        table = without(table, {"same answer, another skill": repeats})
+        table = without(table, {"same answer, another skill": repeats}, dropped)
         codes["correct"] = answers.right(table, threshold).astype(np.intp)
     for role in {"state", "action", "next_state"} & {*roles}:
         table.columns[role] = table.columns[role].whole()
@@ -107,14 +100,40 @@ def read_log(source: Source, columns: Mapping[str, str] | None, threshold: float
         if group[0] in roles:
             parts = [table.columns[role] for role in group]
             names[group[0]] = sorted({text for part in parts for text in part.texts}, key=natural)
-            codes |= {role: _coded(table.columns[role], names[group[0]]) for role in group}
+            codes |= {role: coded(table.columns[role], names[group[0]]) for role in group}
     rank, order = np.zeros(len(table.numbers), np.intp), "the order of the rows"
     if "order" in roles:
         rank, kind = ranks(table)
         order = f"the {kind} in {table.names['order']!r}, and then {order}"
     places = np.lexsort((rank, codes["learner"]))
     codes = {role: column[places] for role, column in codes.items()}
-    return Log(codes, names, table.numbers[places], read, dropped, order, list(_lookalikes(names)))
+    return Log(codes, names, table.numbers[places], read, dropped, order, list(lookalikes(names)))
+
+
+def count_rows(table: Table) -> int:
+    """Return how many rows were read, which must be some."""
+    if not len(table.numbers):
+        raise InputError("the log has a header and no rows")
+    return len(table.numbers)
+
+
+def without(
+    table: Table, marked: Mapping[str, NDArray[np.bool_]], dropped: dict[str, int]
+) -> Table:
+    """Leave out the marked rows, and count them in `dropped`."""
+    kept = unmarked(len(table.numbers), marked, dropped)
+    return table if kept.all() else table.take(kept)
+
+
+def unmarked(
+    count: int, marked: Mapping[str, NDArray[np.bool_]], dropped: dict[str, int]
+) -> NDArray[np.bool_]:
+    """Return which rows to keep. Each other is counted in `dropped` under its first reason."""
+    gone = np.zeros(count, bool)
+    for reason, rows in marked.items():
+        _count(dropped, rows & ~gone, reason, gone)
+        gone |= rows
+    return ~gone
 
 
 def natural(name: str) -> tuple[list[tuple[int, str]], str]:
@@ -125,7 +144,8 @@ def natural(name: str) -> tuple[list[tuple[int, str]], str]:
     ], name
 
 
-def _coded(column: Column, names: list[str]) -> Integers:
+def coded(column: Column, names: list[str]) -> Integers:
+    """Return the place in `names` of each row's text."""
     numbers = {name: number for number, name in enumerate(names)}
     return np.array([numbers[text] for text in column.texts], np.intp)[column.codes]
 
@@ -140,7 +160,8 @@ def _count(
         raise InputError(f"no row is left; dropped: {reasons}")
 
 
-def _lookalikes(names: Mapping[str, list[str]]) -> Iterator[str]:
+def lookalikes(names: Mapping[str, list[str]]) -> Iterator[str]:
+    """Note names that differ only in case, or as 3 and 3.0 do."""
     for role, texts in names.items():
         keys = [re.sub(r"\.0*$", "", normalize("NFKC", text).casefold()) for text in texts]
         key, count = Counter(keys).most_common(1)[0]

@@ -1,4 +1,4 @@
-"""An order column as ranks. It is read in every way that fits it, and the ways must agree."""
+"""Numbers, times and their order. A column is read in every way that fits, and those must agree."""
 
 import re
 import warnings
@@ -10,42 +10,69 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from jaxteach.errors import InputError
 from jaxteach.workflows.logs.reading.table import Table
 
 _SHORT_DATE = r"(?<![\d:/.-])(\d{1,2})([/. -])(\d{1,2})\2(\d{4}|\d\d)(?![\d:])"
 _ZONE = r"(?i):\d\d(?:\.\d+)?\s*(?:[ap]m)?\s*(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)$"
 
 
-def ranks(table: Table) -> tuple[NDArray[Any], str]:
+def ranks(table: Table, role: str = "order") -> tuple[NDArray[Any], str]:
     """Return each row's rank, equal for ties, and whether they were `"numbers"` or `"times"`."""
-    column = table.columns["order"]
+    column = table.columns[role]
     texts, kind = pd.Series(column.texts, dtype=object), "numbers"
-    readings = list(_as_numbers(texts, table.decimal_point))
+    readings = list(as_numbers(texts, table.decimal_point))
     if all(reading.isna().mean() > 0.5 for reading in readings):
         texts = _with_plain_offsets(texts)
-        readings, kind = list(_as_times(texts)), "times"
+        readings, kind = list(as_times(texts)), "times"
+    whole = complete(table, role, readings, kind)
+    if kind == "times":
+        require_one_sort_of_time(table, role, texts.str.contains(_ZONE).to_numpy(bool))
+    first = pd.factorize(whole[0], sort=True)[0]
+    for other in whole[1:]:
+        if (moved := first != pd.factorize(other, sort=True)[0]).any():
+            raise _ambiguous(table, role, moved & (whole[0] != other), kind, "orders")
+    return first[column.codes], kind
+
+
+def complete(table: Table, role: str, readings: list[pd.Series], kind: str) -> list[pd.Series]:
+    """Return the readings that fit all of a column's texts, or name a text that none fits."""
     whole = [reading for reading in readings if reading.notna().all()]
     if not whole:
         best = min(readings, key=lambda reading: reading.isna().sum())
         cause = f"cannot be read with the other {kind}; use numbers, or times like 2024-01-31 14:05"
-        raise table.fault("order", int(np.argmax(best.isna())), cause)
-    if kind == "times" and 0 < (zoned := texts.str.contains(_ZONE).to_numpy(bool)).mean() < 1:
-        raise table.fault("order", int(np.argmin(zoned)), "has no time zone, and others have one")
-    if kind == "times":
-        # Taking days for years spreads a log over decades, which no reader would mean.
-        spans = [(reading.max() - reading.min()).days for reading in whole]
-        whole = [one for one, span in zip(whole, spans, strict=True) if span <= min(spans) + 366]
-    first = pd.factorize(whole[0], sort=True)[0]
-    for other in whole[1:]:
-        if (moved := first != pd.factorize(other, sort=True)[0]).any():
-            how = "as day and month" if kind == "times" else "as thousands or a fraction"
-            example = "2024-01-31" if kind == "times" else "1234 or 1.2340"
-            cause = f"reads in two ways {how}, which give different orders; write it like {example}"
-            raise table.fault("order", int(np.argmax(moved & (whole[0] != other))), cause)
-    return first[column.codes], kind
+        raise table.fault(role, int(np.argmax(best.isna())), cause)
+    if kind == "numbers":
+        return whole
+    # Taking days for years spreads a log over decades, which no reader would mean.
+    spans = [(reading.max() - reading.min()).days for reading in whole]
+    return [one for one, span in zip(whole, spans, strict=True) if span <= min(spans) + 366]
 
 
-def _as_numbers(texts: pd.Series, decimal_point: bool) -> Iterator[pd.Series]:
+def agreed(table: Table, role: str, readings: list[pd.Series], kind: str) -> pd.Series:
+    """Return the value of each of a column's texts, which every complete reading must give."""
+    first, *others = complete(table, role, readings, kind)
+    for other in others:
+        if (differs := first != other).any():
+            raise _ambiguous(table, role, differs, kind, kind)
+    return first
+
+
+def require_one_sort_of_time(table: Table, role: str, zoned: NDArray[np.bool_]) -> None:
+    """Refuse a column in which only some texts have a time zone."""
+    if 0 < zoned.mean() < 1:
+        raise table.fault(role, int(np.argmin(zoned)), "has no time zone, and others have one")
+
+
+def _ambiguous(table: Table, role: str, texts: Any, kind: str, outcomes: str) -> InputError:
+    how = "as day and month" if kind == "times" else "as thousands or a fraction"
+    example = "2024-01-31" if kind == "times" else "1234 or 1.2340"
+    cause = f"reads in two ways {how}, which give different {outcomes}; write it like {example}"
+    return table.fault(role, int(np.argmax(texts)), cause)
+
+
+def as_numbers(texts: pd.Series, decimal_point: bool) -> Iterator[pd.Series]:
+    """Read texts with each decimal mark that they may have. A text that does not fit is NaN."""
     plain = pd.to_numeric(texts, errors="coerce")
     if plain.notna().all() and (decimal_point or plain.dtype.kind != "f"):
         yield plain
@@ -60,7 +87,8 @@ def _as_numbers(texts: pd.Series, decimal_point: bool) -> Iterator[pd.Series]:
         yield pd.to_numeric(bare, errors="coerce")
 
 
-def _as_times(texts: pd.Series) -> Iterator[pd.Series]:
+def as_times(texts: pd.Series) -> Iterator[pd.Series]:
+    """Read texts as UTC, in each order of day and month. A text that does not fit is NaT."""
     if not any(map(re.compile(_SHORT_DATE).search, texts)):
         yield _parsed(texts)
         return

@@ -23,6 +23,7 @@ LIMIT = 500 * 10**6
 MOST_ROWS = 5 * 10**6
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50
+_FLOATS = float, np.floating
 
 Source = PathLike | pd.DataFrame | Mapping[str, Any]
 
@@ -75,6 +76,11 @@ class Table:
     numbers: NDArray[np.intp]
     decimal_point: bool
 
+    @property
+    def of_reviews(self) -> bool:
+        """Whether it is a review log."""
+        return "card" in self.columns
+
     def take(self, rows: Any) -> "Table":
         """Keep some rows."""
         kept = {role: column.take(rows) for role, column in self.columns.items()}
@@ -87,12 +93,16 @@ class Table:
         return InputError(f"row {row}, column {self.names[role]!r}: {shown!r} {cause}")
 
 
-def read_table(source: Source, mapping: Mapping[str, str] | None) -> Table:
-    """Read the columns that have a role."""
+def read_table(
+    source: Source | Table, mapping: Mapping[str, str] | None, reviews: bool = False
+) -> Table:
+    """Read the columns that have a role, unless that has been done. `reviews` demands that kind."""
+    if isinstance(source, Table):
+        return source
     mapping = columns.checked_mapping(mapping)
     if isinstance(source, str | os.PathLike):
         # Files that were joined keep their byte-order marks.
-        return _from_text(read_text(source, LIMIT).replace("\ufeff", ""), mapping)
+        return _from_text(read_text(source, LIMIT).replace("\ufeff", ""), mapping, reviews)
     if not isinstance(source, pd.DataFrame | Mapping):
         raise InputError(
             f"a log is a path, a data frame or named arrays, not {values.shown(source)}"
@@ -103,18 +113,27 @@ def read_table(source: Source, mapping: Mapping[str, str] | None) -> Table:
         raise InputError(f"the log's arrays do not make a table: {error}") from None
     _check_rows(len(frame))
     header = [str(name) for name in frame.columns]
-    places, missing = columns.find(header, mapping)
+    places, missing = columns.find(header, mapping, reviews)
     if missing:
         raise columns.absent(header, mapping, missing)
-    found = {role: Column.of(frame.iloc[:, place]) for role, place in places.items()}
+    found = {
+        role: Column.of(_in_units(frame.iloc[:, place], role)) for role, place in places.items()
+    }
     names = {role: header[place] for role, place in places.items()}
     return Table(found, names, np.arange(len(frame)), decimal_point=True)
 
 
-def _from_text(text: str, mapping: Mapping[str, str]) -> Table:
+def _in_units(cells: Any, role: str) -> Any:
+    """Give spans of time as numbers, if the role names their unit."""
+    if cells.dtype.kind == "m" and role in ("day", "seconds", "milliseconds"):
+        return cells / pd.Timedelta(f"1 {role}")
+    return cells
+
+
+def _from_text(text: str, mapping: Mapping[str, str], reviews: bool) -> Table:
     _check_rows(text.count("\n") - 1)
-    delimiter, skipped, header = _header(text, mapping)
-    places, _ = columns.find(header, mapping)
+    delimiter, skipped, header = _header(text, mapping, reviews)
+    places, _ = columns.find(header, mapping, reviews)
     pick, width = itemgetter(*places.values()), len(header)
     while not header[width - 1].strip():
         width -= 1
@@ -126,7 +145,7 @@ def _from_text(text: str, mapping: Mapping[str, str]) -> Table:
                 continue
             if len(row) < width:
                 raise InputError(f"row {number} has {len(row)} cells, and the header has {width}")
-            if "".join(row[len(header) :]).strip():
+            if len(row) > len(header) and "".join(row[len(header) :]).strip():
                 raise InputError(
                     f"row {number} has {len(row)} cells, and the header has {width}; "
                     f"put quotes round a cell that holds {delimiter!r}"
@@ -141,13 +160,13 @@ def _from_text(text: str, mapping: Mapping[str, str]) -> Table:
     return Table(found, names, np.array(numbers, np.intp), decimal_point=delimiter == ",")
 
 
-def _header(text: str, mapping: Mapping[str, str]) -> tuple[str, int, list[str]]:
+def _header(text: str, mapping: Mapping[str, str], reviews: bool) -> tuple[str, int, list[str]]:
     """Return the delimiter, the lines up to the header's own, and its names."""
     nearest: list[tuple[int, int, int, list[str], list[str]]] = []
     for number, line in enumerate(islice(_lines(text), _HEADER_WITHIN), 1):
         for delimiter in _DELIMITERS:
             header = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True))
-            places, missing = columns.find(header, mapping)
+            places, missing = columns.find(header, mapping, reviews)
             if not missing:
                 return delimiter, number, header
             nearest.append((-len(places), -len(header), number, header, missing))
@@ -171,6 +190,6 @@ def _check_rows(count: int) -> None:
 
 def as_text(cell: Any) -> str:
     """Return a cell as the text that names it."""
-    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+    if isinstance(cell, _FLOATS) and float(cell).is_integer():
         return str(int(cell))
     return " ".join(unicodedata.normalize("NFC", str(cell)).split())

@@ -11,8 +11,11 @@ from jaxteach.errors import InputError, located
 from jaxteach.host.catalog.imports import imported
 from jaxteach.host.catalog.learners import builder_of, is_single_value
 from jaxteach.host.checks import values
-from jaxteach.host.files.model import read_model
+from jaxteach.host.files.memory import memory_of
+from jaxteach.host.files.model import model_of, read_model
 from jaxteach.host.files.pomdp import load_pomdp
+from jaxteach.host.files.problem import is_memory_model, read_content
+from jaxteach.host.scenarios.cards import make_card_scenario
 from jaxteach.host.scenarios.learner import make_learner
 from jaxteach.host.scenarios.options import still_true
 from jaxteach.host.scenarios.pomdp import make_pomdp_scenario
@@ -39,7 +42,7 @@ def read_scenarios(content: Mapping[str, Any], starts: Any, folder: Path) -> Laz
     """Return an instance for each problem, population and prior; the last varies fastest."""
     learner = table_of(content, "learner", _LISTING + _SAMPLING)
     prior = table_of(content, "prior", ("theta0", "delta0"))
-    true_problem = cache(lambda: _file(folder, learner["file"])[0])
+    true_problem = cache(lambda: read_model(_path(folder, learner["file"]))[0])
 
     def build(source: _Source, learner: Table, prior: Table) -> AnyScenario:
         with located("[problem]"):
@@ -136,15 +139,17 @@ def _built(build: Callable[[], AnyScenario]) -> Table | TaskScenario:
 
 
 def _problem_or_model(folder: Path, name: Any) -> Table | TaskScenario:
-    if isinstance(name, str) and Path(name).suffix.lower() == ".pomdp":
-        pomdp = load_pomdp(folder / Path(name).expanduser())
-        return with_options(make_pomdp_scenario(pomdp), file=name)
-    problem, fit = _file(folder, name)
+    if (path := _path(folder, name)).suffix.lower() == ".pomdp":
+        return with_options(make_pomdp_scenario(load_pomdp(path)), file=name)
+    with located(path):
+        if is_memory_model(content := read_content(path)):
+            return with_options(make_card_scenario(memory_of(content)[1]), file=name)
+        problem, fit = model_of(content)
     arguments = {"problem": problem} if fit is None else vars(fit.scenario(problem))
     return arguments | {"options": {"file": name}}
 
 
-def _file(folder: Path, name: Any) -> Any:
+def _path(folder: Path, name: Any) -> Path:
     if not isinstance(name, str):
         raise InputError(f"file must be a path in quotes, not {values.shown(name)}")
-    return read_model(folder / Path(name).expanduser())
+    return folder / Path(name).expanduser()

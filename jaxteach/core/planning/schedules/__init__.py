@@ -1,0 +1,1 @@
+"""The cheapest intervals at which to review a card."""

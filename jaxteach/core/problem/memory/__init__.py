@@ -1,0 +1,1 @@
+"""How one card is forgotten, and what studying it costs."""

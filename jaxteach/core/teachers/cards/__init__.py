@@ -1,0 +1,1 @@
+"""Teachers that choose when a card is next reviewed."""

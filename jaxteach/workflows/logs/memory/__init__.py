@@ -1,0 +1,1 @@
+"""From a review log to a memory model, and from that to a schedule."""
