@@ -46,6 +46,7 @@ def test_a_benchmark_agrees_with_its_baselines(section, rows, tmp_path):
 
 
 @pytest.mark.optimised
-def test_the_belief_solvers_benchmark_runs():
-    command = sys.executable, "-m", "bench.pomdp", "--quick"
+@pytest.mark.parametrize("name", ["pomdp", "reviews", "schedules"])
+def test_a_benchmark_of_its_own_runs(name):
+    command = sys.executable, "-m", f"bench.{name}", "--quick"
     assert subprocess.run(command, cwd=ROOT, check=True, capture_output=True).stdout
