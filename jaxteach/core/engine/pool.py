@@ -18,7 +18,7 @@ from jaxteach.core.engine.simulator import Draws, Lane, Simulator
 from jaxteach.core.engine.streams import EpisodeId
 from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.arrays import compacted, gather
-from jaxteach.core.numerics.pytree import PyTree, T, select, static
+from jaxteach.core.numerics.pytree import PyTree, T, select, static, take
 
 # Plans are made when the lanes that wait for one outnumber those that can step by this factor.
 _PATIENCE = 3
@@ -219,20 +219,15 @@ def _in_batches(
         lanes, done = carry
         chosen = lax.dynamic_slice_in_dim(order, done, width)
         # Spare places repeat a real lane, so they need no more iterations than it does.
-        given = _take((lanes, extra), jnp.where(chosen < len(marked), chosen, chosen[0]))
+        given = take((lanes, extra), jnp.where(chosen < len(marked), chosen, chosen[0]))
         if width > 1:
             return _put(lanes, chosen, jax.vmap(changes)(*given)), done + width
         # Even over one lane, `vmap` would make each loop copy its carry.
-        return _put(lanes, chosen[0], changes(*_take(given, 0))), done + 1
+        return _put(lanes, chosen[0], changes(*take(given, 0))), done + 1
 
     order, count = compacted(marked, len(marked) + width)
     first: tuple[Lane, Array] = lanes, jnp.int32(0)
     return loops.while_loop(lambda carry: carry[1] < count, serve, first)[0]
-
-
-def _take(tree: T, index: Array | int) -> T:
-    taken: T = jax.tree.map(lambda leaf: leaf[index], tree)
-    return taken
 
 
 def _put(tree: T, index: Array, new: T) -> T:

@@ -100,6 +100,12 @@ def select(condition: Array, new: T, old: T) -> T:
     return chosen
 
 
+def take(tree: T, index: Any) -> T:
+    """Return `leaf[index]` for each leaf of a stack."""
+    taken: T = jax.tree.map(lambda leaf: leaf[index], tree)
+    return taken
+
+
 def cast(tree: T, dtype: DTypeLike) -> T:
     """Give every floating-point leaf the type `dtype`. Host arrays stay on the host."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from operator import itemgetter
 from typing import Any
 
 import jax
@@ -11,6 +10,7 @@ from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpy.typing import NDArray
 
+from jaxteach.core.numerics.pytree import take
 from jaxteach.host.runtime import progress
 from jaxteach.host.runtime.stopwatch import Stopwatch
 
@@ -63,7 +63,7 @@ def map_on_devices(
     for done in range(0, count, size):
         progress.report(phase, done, count)
         # Spare places repeat the last item.
-        part = jax.tree.map(itemgetter(np.minimum(done + np.arange(size), count - 1)), items)
+        part = take(items, np.minimum(done + np.arange(size), count - 1))
         parts.append((watch or Stopwatch()).call(mapping(function, mesh, width), shared, part))
     progress.report(phase, count, count)
     return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)

@@ -16,6 +16,7 @@ from jaxteach.core.engine.outcome import ENDED
 from jaxteach.core.engine.pool import NUMBER, Pool, PoolShape, Queue, repeated
 from jaxteach.core.engine.simulator import Simulator
 from jaxteach.core.engine.streams import EpisodeId
+from jaxteach.core.numerics.pytree import take
 from jaxteach.core.teachers.protocol import writes
 from jaxteach.host.runtime.batching import EACH, SAME, mesh_of, on_devices, parts_of
 from jaxteach.host.runtime.programs import start_compiling
@@ -122,7 +123,7 @@ def programs(mesh: Mesh) -> Programs:
     """Return the programs for `mesh`. `advance` also returns [busy, stalled, rounds]."""
 
     def advance(pool: Pool, queue: Queue, simulator: Simulator, rounds: jax.Array) -> Any:
-        pool, queue = _own((pool, queue))
+        pool, queue = take((pool, queue), 0)
         # A teacher that recalls plans may never make one, so its planner is compiled only on need.
         apart = writes(simulator.driver.teacher, "recall")
         pool = pool.advance(simulator, queue, rounds, plans=not apart)
@@ -130,7 +131,7 @@ def programs(mesh: Mesh) -> Programs:
         return _stacked((pool, jnp.array(state, jnp.int32)))
 
     def plan(pool: Pool, simulator: Simulator) -> Any:
-        return _stacked(_own(pool).plan(simulator))
+        return _stacked(take(pool, 0).plan(simulator))
 
     return Programs(
         on_devices(advance, mesh, EACH, EACH, SAME, SAME, donate_argnums=0),
@@ -142,10 +143,6 @@ def advance_arguments(mesh: Mesh, shape: PoolShape, simulator: Simulator) -> tup
     """Return the shapes that `Programs.advance` takes."""
     queue = Queue(repeated(EpisodeId(*[NUMBER] * 4), shape.capacity), NUMBER)
     return *repeated((Pool.abstract(simulator, shape), queue), mesh.size), simulator, np.int32(0)
-
-
-def _own(tree: Any) -> Any:
-    return jax.tree.map(lambda leaf: leaf[0], tree)
 
 
 def _stacked(tree: Any) -> Any:

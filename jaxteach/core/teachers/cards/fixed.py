@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import field
 from typing import Annotated, Any, NamedTuple, Self
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxteach.core.numerics.pytree import T
+from jaxteach.core.numerics.pytree import take
 from jaxteach.core.problem.memory.reviewer import Reviewer
 from jaxteach.core.problem.memory.task import CardTask
 from jaxteach.core.problem.problem import Transition
@@ -74,7 +73,7 @@ class FixedRetentionTeacher(_Assuming):
         return Teacher.objection(self, problem)
 
     def act(self, key: Array, shared: _Assumed, state: Any, position: Array) -> tuple[Array, Any]:
-        reviewer, card = _only((shared.types, state))
+        reviewer, card = take((shared.types, state), 0)
         days = whole_days(reviewer.memory.interval(card, self.retention))
         return instruction(days, position), state
 
@@ -105,7 +104,7 @@ class ScheduleTeacher(_Assuming):
         return jnp.all(self.plans.converged)
 
     def act(self, key: Array, shared: _Assumed, state: Any, position: Array) -> tuple[Array, Any]:
-        reviewer, card, plan = _only((shared.types, state, self.plans))
+        reviewer, card, plan = take((shared.types, state, self.plans), 0)
         return instruction(_cheapest_wait(reviewer, card, plan, shared.retentions), position), state
 
 
@@ -142,8 +141,3 @@ def _cheapest_wait(reviewer: Reviewer, card: Any, plan: Any, retentions: Array) 
     cheapest = days[jnp.argmin(plan.value_of_waiting(reviewer, card, days))]
     upkeep = whole_days(reviewer.memory.interval(card, UPKEEP))
     return jnp.where(reviewer.learnt(card), upkeep, cheapest)
-
-
-def _only(stacked: T) -> T:
-    only: T = jax.tree.map(lambda leaf: leaf[0], stacked)
-    return only

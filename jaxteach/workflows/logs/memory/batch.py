@@ -7,7 +7,6 @@ more. No band's result depends on its neighbours.
 
 from collections.abc import Callable
 from functools import partial
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
@@ -16,6 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from jaxteach.core.numerics.platform import on_gpu
+from jaxteach.core.numerics.pytree import take
 from jaxteach.host.checks.values import Floats, Mask
 from jaxteach.host.runtime.batching import mapping, mesh_of
 from jaxteach.host.runtime.programs import compile_quickly
@@ -75,7 +75,7 @@ def fit_weights(rows: Reviews, learner: Integers, count: int) -> tuple[Floats, M
             weights[live], converged[live] = search.weights, ~going
             if not going.any():
                 break
-            search, live = _taken(search, going), live[going]
+            search, live = take(search, going), live[going]
     report("fitting", len(gap), len(gap))
     return weights, converged
 
@@ -116,8 +116,8 @@ def _mapped(
     calls = jax.tree.map(lambda leaf: _in_rows(size, leaf)[:, deal], items)
     jitted = compile_quickly(mapping(function, mesh, width))
     with jax.enable_x64(True):
-        program = Stopwatch().compiled(jitted, shared, _taken(calls, 0))
-        parts = [program(shared, _taken(calls, call)) for call in range(-(-count // size))]
+        program = Stopwatch().compiled(jitted, shared, take(calls, 0))
+        parts = [program(shared, take(calls, call)) for call in range(-(-count // size))]
     back = np.argsort(deal)
     return jax.tree.map(
         lambda *leaves: np.concatenate([np.asarray(leaf)[back] for leaf in leaves])[:count], *parts
@@ -131,7 +131,3 @@ def _per_device() -> _Sizes:
 def _in_rows(size: int, array: NDArray[Any]) -> NDArray[Any]:
     spare = np.zeros((-len(array) % size, *array.shape[1:]), array.dtype)
     return np.concatenate([array, spare]).reshape(-1, size, *array.shape[1:])
-
-
-def _taken(tree: Any, places: Any) -> Any:
-    return jax.tree.map(itemgetter(places), tree)

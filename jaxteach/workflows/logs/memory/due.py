@@ -1,6 +1,5 @@
 """When each card of a review log is next due."""
 
-from operator import itemgetter
 from typing import Any
 
 import jax
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 from jax import Array
 
+from jaxteach.core.numerics.pytree import take
 from jaxteach.core.planning.schedules.plan import SchedulePlan
 from jaxteach.core.problem.memory.protocol import Card
 from jaxteach.core.problem.memory.reviewer import Reviewer
@@ -39,10 +39,7 @@ def next_reviews(
     places = _places(log.learner_names, model.names)
     last = np.flatnonzero(np.diff(log.card, append=-1))
     weights = model.reviewers.memory.weights[places]
-    cards, owners = (
-        jax.tree.map(itemgetter(last), replay(weights, log)[1]),
-        places[log.learner[last]],
-    )
+    cards, owners = take(replay(weights, log)[1], last), places[log.learner[last]]
     with jax.enable_x64(True):
         shared = model.reviewers, trials.plan, trials.retention
         retention, days, learnt = map_on_devices(
@@ -73,7 +70,7 @@ def _next_review(
     shared: tuple[Reviewer, SchedulePlan, Array], owned: tuple[Array, Card]
 ) -> tuple[Any, ...]:
     owner, card = owned
-    reviewer, plan, fixed = jax.tree.map(itemgetter(owner), shared)
+    reviewer, plan, fixed = take(shared, owner)
     learnt = reviewer.learnt(card)
     retention = jnp.where(learnt, fixed, plan.retention_of(card))
     return retention, reviewer.days(card, retention), learnt

@@ -7,14 +7,13 @@ from numpy.typing import NDArray
 from jaxteach.core.problem.memory.protocol import LAPSE
 from jaxteach.errors import InputError
 from jaxteach.host.checks import values
+from jaxteach.host.checks.values import Mask
 from jaxteach.workflows.logs.reading import review_cells
 from jaxteach.workflows.logs.reading.calendar import MINUTE
 from jaxteach.workflows.logs.reading.log import Integers
 from jaxteach.workflows.logs.reading.order import ranks
 from jaxteach.workflows.logs.reading.table import Table
 from jaxteach.workflows.logs.reading.times import Times
-
-Mask = NDArray[np.bool_]
 
 
 def in_order(
