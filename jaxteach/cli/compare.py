@@ -20,6 +20,7 @@ def compare(
     problem: options.ProblemFile = None,
     types: options.Types = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     threshold: options.Threshold = 0.5,
     skills: options.Skills = None,
     mastery: options.Mastery = 3,
@@ -35,7 +36,7 @@ def compare(
     start_jax()
     given = options.parsed(problem, columns, skills, goal)
     given |= {"types": types, "threshold": threshold, "mastery": mastery, "seed": seed}
-    result = jaxteach.compare(log, repeats=repeats, progress=watched(), **given)
+    result = jaxteach.compare(log, encoding=encoding, repeats=repeats, progress=watched(), **given)
     if out is not None:
         _save(result, out)
     rows = result.savings.to_dict("records")

@@ -13,7 +13,7 @@ from jaxteach.cli.terminal import print_lines
 from jaxteach.errors import InputError
 from jaxteach.host.files.writable import require_writable
 
-_FOR_ANY_LOG = "log", "out", "columns", "as_json"
+_FOR_ANY_LOG = "log", "out", "columns", "encoding", "as_json"
 _FOR_REVIEWS = "test_from", "day_starts", "timezone", "goal_stability"
 
 
@@ -26,6 +26,7 @@ def fit(
     problem: options.ProblemFile = None,
     types: options.Types = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     threshold: options.Threshold = 0.5,
     skills: options.Skills = None,
     mastery: options.Mastery = 3,
@@ -56,7 +57,7 @@ def fit(
             raise InputError(f"{out}: --out would overwrite what is being read")
     given = options.parsed(problem, columns, skills, goal)
     with about(log):
-        rows: Any = read_table(log, given.pop("columns"))
+        rows: Any = read_table(log, given.pop("columns"), encoding)
         _refuse_unused(context, rows.of_reviews)
         if of_reviews := rows.of_reviews:
             rows = read_reviews(rows, day_starts=day_starts, timezone=timezone)

@@ -17,6 +17,7 @@ LogFile = Annotated[Path, typer.Argument(metavar="LOG", help="A CSV of answers o
 ProblemFile = Annotated[Path | None, typer.Option("--problem", help="A transition log's problem.")]
 Types = Annotated[int | None, typer.Option(help="K; by default chosen on held-out learners.")]
 Columns = Annotated[str | None, typer.Option(help="As in learner=user_id,skill=kc,order=time.")]
+Encoding = Annotated[str | None, typer.Option(help="The log's, as in cp1251; by default detected.")]
 Threshold = Annotated[float, typer.Option(help="The least score that counts as right.")]
 Skills = Annotated[str | None, typer.Option(help="Those to teach, with commas between them.")]
 Mastery = Annotated[int, typer.Option(help="The right answers in a row that finish a skill.")]

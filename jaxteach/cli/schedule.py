@@ -29,6 +29,7 @@ def schedule(
     ] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for the tables and the plot.")] = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     day_starts: DayStarts = None,
     timezone: Timezone = None,
     least_retention: Annotated[
@@ -46,11 +47,12 @@ def schedule(
 
     names = _COSTS, _POLICY, _PLOT, *[_DUE] * (log is not None)
     require_writable(out, *names)
-    if log is None and {columns, day_starts, timezone} != {None}:
+    if log is None and {columns, encoding, day_starts, timezone} != {None}:
         raise InputError(
-            "--columns, --day-starts and --timezone describe --log, which was not given"
+            "--columns, --encoding, --day-starts and --timezone describe --log, which was not given"
         )
-    reading = {"columns": options.roles(columns), "day_starts": day_starts, "timezone": timezone}
+    reading: dict[str, Any] = {"columns": options.roles(columns), "encoding": encoding}
+    reading |= {"day_starts": day_starts, "timezone": timezone}
     start_jax()
     learners = jaxteach.load_memory_model(model)
     rows: Any = None if log is None else read_for(learners, log, **reading)  # before the long part

@@ -28,6 +28,7 @@ def fit_reviews(
     *,
     test_from: Any = None,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     day_starts: float | None = None,
     timezone: Any = None,
     goal_stability: float = 365,
@@ -46,6 +47,7 @@ def fit_reviews(
             the rest. By default a fit is tested on each learner's last fifth of scored reviews,
             and the model returned is then fitted to every row.
         columns: The column for each role, where its name is another.
+        encoding: A text file's, such as `"cp1251"`; by default it is detected.
         day_starts: The hour at which the day turns, in a log of times; by default 4.
         timezone: The learner's, such as `"Europe/Berlin"`.
         goal_stability: The days of stability at which `schedule` counts a card as learnt.
@@ -62,7 +64,7 @@ def fit_reviews(
     goal = checked_goal(goal_stability)
     with about(log), shown(progress):
         report("reading")
-        rows = read_reviews(log, columns, day_starts=day_starts, timezone=timezone)
+        rows = read_reviews(log, columns, encoding, day_starts=day_starts, timezone=timezone)
         model = _fitted(rows, None if test_from is None else rows.day_of(test_from), goal)
     warn(model.notes)
     return model

@@ -70,6 +70,7 @@ class Schedule:
         log: Source,
         *,
         columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
         day_starts: float | None = None,
         timezone: str | None = None,
     ) -> pd.DataFrame:
@@ -81,7 +82,8 @@ class Schedule:
         is `learnt` has passed the goal, and gets the best fixed retention. `attrs["rows"]`
         accounts for the log's rows.
         """
-        rows = read_for(self.model, log, columns=columns, day_starts=day_starts, timezone=timezone)
+        days: dict[str, Any] = {"day_starts": day_starts, "timezone": timezone}
+        rows = read_for(self.model, log, columns=columns, encoding=encoding, **days)
         table, notes = next_reviews(self.model, self._trials, rows)
         warn(notes)
         return table

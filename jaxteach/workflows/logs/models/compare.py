@@ -44,6 +44,7 @@ def compare(
     problem: Problem | None = None,
     types: int | None = None,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     threshold: float = 0.5,
     skills: Sequence[str] | None = None,
     mastery: int = 3,
@@ -65,7 +66,8 @@ def compare(
     repeats, seed = values.whole("repeats", repeats, least=2, most=1000), values.whole("seed", seed)
     with about(log), shown(progress):
         report("reading")
-        cells = tabulate(read_log(log, columns, threshold), problem, skills, mastery, goal)
+        rows = read_log(log, columns, threshold, encoding)
+        cells = tabulate(rows, problem, skills, mastery, goal)
         if (count := cells.counts.shape[0]) < 4:
             raise InputError(
                 f"too little data: a comparison needs 4 learners, and the log has {count}"

@@ -31,6 +31,7 @@ def fit(
     problem: Problem | None = None,
     types: int | None = None,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     threshold: float = 0.5,
     skills: Sequence[str] | None = None,
     mastery: int = 3,
@@ -48,6 +49,7 @@ def fit(
             gives only the names, the goal and the costs.
         types: K; by default it is chosen on held-out learners.
         columns: The column for each role, where its name is another.
+        encoding: A text file's, such as `"cp1251"`; by default it is detected.
         threshold: The least score that counts as right.
         skills: Those of an answer log that the problem teaches; by default the three commonest.
         mastery: The right answers in a row that finish a skill.
@@ -63,7 +65,7 @@ def fit(
     seed = values.whole("seed", seed)
     with about(log), shown(progress):
         report("reading")
-        rows = read_log(log, columns, threshold)
+        rows = read_log(log, columns, threshold, encoding)
         report("fitting")
         if isinstance(problem, Problem) and problem.feasible.dimension and types is None:
             _refuse_options(rows, problem, skills, goal)

@@ -62,7 +62,9 @@ class Model:
         """Write the model as JSON, atomically. `run`, `solve` and `teach` take it as it is."""
         write_model(self.problem, self._fit, path)
 
-    def predict(self, log: Source, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+    def predict(
+        self, log: Source, *, columns: Mapping[str, str] | None = None, encoding: str | None = None
+    ) -> pd.DataFrame:
         """Predict each row of a log from the same learner's earlier rows in it.
 
         The model keeps no learner's name, so each starts from the prior. Returns, by row number,
@@ -71,7 +73,7 @@ class Model:
         """
         answers = self._fit.answers
         with about(log):
-            rows = read_log(log, columns, answers.threshold if answers else 0.5)
+            rows = read_log(log, columns, answers.threshold if answers else 0.5, encoding)
             if rows.of_answers != (answers is not None):
                 raise InputError("the model was fitted to the other kind of log")
             chances, unknown = self._answers(rows, answers) if answers else self._moves(rows)

@@ -30,6 +30,7 @@ def trace_knowledge(
     log: Source,
     *,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     threshold: float = 0.5,
     forgets: bool = False,
     restarts: int = 16,
@@ -44,6 +45,7 @@ def trace_knowledge(
     Args:
         log: As for `fit`.
         columns: Likewise.
+        encoding: Likewise.
         threshold: Likewise.
         forgets: Whether a known skill can be lost.
         restarts: How many random starts; each skill keeps its most likely fit.
@@ -71,7 +73,7 @@ def trace_knowledge(
         penalty = values.number("penalty", penalty, least=0, most=LARGEST_PENALTY)
     with about(log), shown(progress):
         report("reading")
-        rows = read_log(log, columns, threshold)
+        rows = read_log(log, columns, threshold, encoding)
         if not rows.of_answers:
             raise InputError("knowledge tracing needs an answer log, with skill and correct")
     names, data = rows.names["skill"], _packed(rows)

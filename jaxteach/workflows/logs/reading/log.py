@@ -77,11 +77,16 @@ def about(source: object) -> AbstractContextManager[None]:
     return located(source) if isinstance(source, str | os.PathLike) else nullcontext()
 
 
-def read_log(source: Source | Table, columns: Mapping[str, str] | None, threshold: float) -> Log:
+def read_log(
+    source: Source | Table,
+    columns: Mapping[str, str] | None,
+    threshold: float,
+    encoding: str | None = None,
+) -> Log:
     """Read an answer log or a transition log, unless that has been done."""
     if isinstance(source, Log):
         return source
-    table, dropped = read_table(source, columns), dict[str, int]()
+    table, dropped = read_table(source, columns, encoding), dict[str, int]()
     if table.of_reviews:
         raise InputError("this is a review log; give it to `fit_reviews`, or to `jaxteach fit`")
     read = count_rows(table)

@@ -81,6 +81,7 @@ class ReviewLog:
 def read_reviews(
     source: Source | Table | ReviewLog,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     *,
     day_starts: float | None = None,
     timezone: Any = None,
@@ -92,7 +93,7 @@ def read_reviews(
     given = {"day_starts": day_starts, "timezone": timezone}
     given = {name: value for name, value in given.items() if value is not None}
     calendar = make_calendar(**(vars(usual) if usual else {}) | given)
-    table = read_table(source, columns, reviews=True)
+    table = read_table(source, columns, encoding, reviews=True)
     read, dropped, notes = count_rows(table), dict[str, int](), list[str]()
     table, grade = _graded(table, dropped, notes)
 

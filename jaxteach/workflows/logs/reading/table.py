@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from operator import itemgetter
 from typing import Any
@@ -69,12 +69,16 @@ class Table:
         names: The name of each role's column.
         numbers: Each row's number: in a file as a spreadsheet shows it, and otherwise from 0.
         decimal_point: Whether 1.234 is sure to be a fraction.
+        unused: By name, the first rows of each column that has no role.
+        notes: What the user should know of how it was read.
     """
 
     columns: dict[str, Column]
     names: dict[str, str]
     numbers: NDArray[np.intp]
     decimal_point: bool
+    unused: dict[str, Column] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     @property
     def of_reviews(self) -> bool:
@@ -84,7 +88,7 @@ class Table:
     def take(self, rows: Any) -> "Table":
         """Keep some rows."""
         kept = {role: column.take(rows) for role, column in self.columns.items()}
-        return Table(kept, self.names, self.numbers[rows], self.decimal_point)
+        return replace(self, columns=kept, numbers=self.numbers[rows])
 
     def fault(self, role: str, text: int, cause: str) -> InputError:
         """Name the first row that holds one of a column's texts."""
@@ -94,7 +98,10 @@ class Table:
 
 
 def read_table(
-    source: Source | Table, mapping: Mapping[str, str] | None, reviews: bool = False
+    source: Source | Table,
+    mapping: Mapping[str, str] | None,
+    encoding: str | None = None,
+    reviews: bool = False,
 ) -> Table:
     """Read the columns that have a role, unless that has been done. `reviews` demands that kind."""
     if isinstance(source, Table):
