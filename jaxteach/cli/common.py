@@ -26,6 +26,7 @@ Devices = Annotated[
 Theta = Annotated[
     str | None, typer.Option(help="θ, as in 0.8,0.2; for a model, by default its θ0.")
 ]
+NOT_SAVED = "Nothing was saved: give --out for that."
 SWEEP_PLOTS = "costs.png", "distribution.png", "cost_by_*.png", "regret.png"
 
 

@@ -8,7 +8,7 @@ import typer
 import jaxteach
 from jaxteach.cli import fit_reviews as reviews
 from jaxteach.cli import log_options as options
-from jaxteach.cli.common import AsJson, print_json, print_table, start_jax, watched
+from jaxteach.cli.common import NOT_SAVED, AsJson, print_json, print_table, start_jax, watched
 from jaxteach.cli.terminal import print_lines
 from jaxteach.errors import InputError
 from jaxteach.host.files.writable import require_writable
@@ -84,7 +84,7 @@ def fit(
         shown = traced.drop(columns=["forget", "converged"]).round(3).reset_index()
         print()
         print_table(list(shown.columns), shown.itertuples(index=False))
-    print_lines(f"The model is {out}." if out else "Nothing was saved: give --out for that.")
+    print_lines(f"The model is {out}." if out else NOT_SAVED)
 
 
 def _refuse_unused(context: typer.Context, of_reviews: bool) -> None:

@@ -7,7 +7,15 @@ import jax
 import typer
 
 import jaxteach
-from jaxteach.cli.common import SWEEP_PLOTS, AsJson, Devices, print_json, start_jax, watched
+from jaxteach.cli.common import (
+    NOT_SAVED,
+    SWEEP_PLOTS,
+    AsJson,
+    Devices,
+    print_json,
+    start_jax,
+    watched,
+)
 from jaxteach.cli.terminal import print_lines
 from jaxteach.host.files.writable import require_writable
 from jaxteach.host.runtime.machine import join_cluster
@@ -45,8 +53,4 @@ def run(
         print_json(report.as_object(results))
     else:
         report.print_results(results)
-        print_lines(
-            f"Results, summary and plots are in {out}."
-            if out
-            else "Nothing was saved: give --out for that."
-        )
+        print_lines(f"Results, summary and plots are in {out}." if out else NOT_SAVED)

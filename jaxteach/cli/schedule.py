@@ -9,7 +9,15 @@ import typer
 
 import jaxteach
 from jaxteach.cli import log_options as options
-from jaxteach.cli.common import AsJson, print_json, print_table, start_jax, watched, with_error
+from jaxteach.cli.common import (
+    NOT_SAVED,
+    AsJson,
+    print_json,
+    print_table,
+    start_jax,
+    watched,
+    with_error,
+)
 from jaxteach.cli.fit_reviews import DayStarts, Timezone
 from jaxteach.cli.terminal import print_lines
 from jaxteach.errors import InputError, TeachingWarning
@@ -76,7 +84,7 @@ def schedule(
     print(CAVEAT)
     if due is not None:
         _print_due(due)
-    saved = f"{out} has {', '.join(names)}." if out else "Nothing was saved: give --out for that."
+    saved = f"{out} has {', '.join(names)}." if out else NOT_SAVED
     print_lines("", saved)
 
 

@@ -180,6 +180,11 @@ def is_list(value: Any) -> bool:
     )
 
 
+def one_or_several(given: Any) -> list[Any]:
+    """Return the items of a collection, or else the one thing given. Text is one thing."""
+    return list(given) if hasattr(given, "__iter__") and not isinstance(given, str) else [given]
+
+
 def is_sparse(value: Any) -> bool:
     """Return whether `value` is a sparse matrix or array of SciPy's, which is slow to import."""
     return hasattr(value, "tocoo")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
+from jaxteach.core.numerics.pytree import take
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.teachers.information_directed import InformationDirectedTeacher
 from jaxteach.core.teachers.optimistic import OptimisticTeacher
@@ -101,7 +101,7 @@ def _solving(build: Callable[[], Problem], effort: Effort) -> Figures:
     problem = build()
     figures, values = time_solving(problem, effort.runs)
     if values.ndim == 2:
-        problem, values = jax.tree.map(lambda leaf: leaf[0], (problem, values))
+        problem, values = take((problem, values), 0)
     return figures | {"agrees": bool(np.abs(values - solve(problem).values).max() <= TOLERANCE)}
 
 

@@ -40,11 +40,8 @@ class DeviceScenario:
         self.builder, self.instance, self.runner = builder, instance, runner
         self.run, (problem, learner) = builder.experiment.run, padded
         self._programs: dict[Any, tuple[Future[Any], PoolProgram]] = {}
-        self._optimum, self._hidden, dtype = (
-            None,
-            isinstance(learner, LearnerProcess),
-            self.run.dtype,
-        )
+        self._optimum = None
+        self._hidden, dtype = isinstance(learner, LearnerProcess), self.run.dtype
         with runner.watch.running(), meanwhile("solving"):
             self.solver = solver_of(problem, None if self._hidden else learner)
             problem = cast(problem, dtype)

@@ -162,13 +162,10 @@ class ResultsBuilder:
             pieces = [(at, np.expand_dims(one, [*range(one.ndim, axes)])) for at, one in pieces]
             inner = np.max([piece.shape[3:] for _, piece in pieces], axis=0).astype(int)
             dtype = np.result_type(*{piece.dtype for _, piece in pieces}, np.int8)
-            array = np.full(
-                (*self.shape, longest, *inner), np.nan if dtype.kind == "f" else -1, dtype
-            )
+            blank = np.nan if dtype.kind == "f" else -1
+            array = np.full((*self.shape, longest, *inner), blank, dtype)
             for place, piece in pieces:
                 array[(*place, *map(slice, piece.shape[1:]))] = piece
-            array[np.arange(longest) >= self.totals["steps"][..., None]] = (
-                np.nan if dtype.kind == "f" else -1
-            )
+            array[np.arange(longest) >= self.totals["steps"][..., None]] = blank
             padded[name] = (*AXES, "step", *(f"{name}_{axis}" for axis in range(len(inner)))), array
         return padded

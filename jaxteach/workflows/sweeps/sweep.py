@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 
 from jaxteach.core.teachers.protocol import Teacher
+from jaxteach.host.checks import values
 from jaxteach.host.files.results import FORMAT, with_estimate
 from jaxteach.host.files.text import PathLike
 from jaxteach.host.runtime.machine import local_devices
@@ -90,7 +91,7 @@ def sweep(
     if isinstance(teachers, Mapping):
         specs = [TeacherSpec(teacher, str(name)) for name, teacher in teachers.items()]
     else:
-        specs = [TeacherSpec(teacher) for teacher in _listed(teachers)]
+        specs = [TeacherSpec(teacher) for teacher in values.one_or_several(teachers)]
     return run_sweep(Experiment.of(scenarios, specs, run), out, devices, progress)
 
 
@@ -228,7 +229,3 @@ def _first_seeds(results: xr.Dataset, seeds: int) -> xr.Dataset:
     results = results.isel(seed=slice(seeds))
     longest = max(int(results["steps"].max()), 1)
     return results.isel(step=slice(longest), missing_dims="ignore").copy(deep=True)
-
-
-def _listed(given: Any) -> list[Any]:
-    return list(given) if hasattr(given, "__iter__") and not isinstance(given, str) else [given]

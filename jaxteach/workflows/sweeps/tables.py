@@ -86,7 +86,7 @@ def split_names(episodes: Episodes, by: str | Sequence[str]) -> list[str]:
 
 def known_names(what: str, names: str | Sequence[str], choices: Sequence[str]) -> list[str]:
     """Return one name or several, each once, or say why an option may not be among `choices`."""
-    given = list(names) if hasattr(names, "__iter__") and not isinstance(names, str) else [names]
+    given = values.one_or_several(names)
     try:
         return list(dict.fromkeys(values.choice(what, name, choices) for name in given))
     except InputError as error:

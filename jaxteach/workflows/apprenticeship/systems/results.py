@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from jaxteach.core.numerics.brief import call_text
+from jaxteach.core.numerics.pytree import take
 from jaxteach.errors import InputError
 from jaxteach.host.checks import values
 from jaxteach.host.intervals import mean_interval
@@ -119,8 +120,7 @@ class Apprenticeship:
     def _run(self, method: str, seed: int) -> SeedResult:
         runs = self._results[values.choice("method", method, self._results)]
         seed = values.whole("seed", seed, most=self.runs.sizes["seed"] - 1)
-        run: SeedResult = jax.tree.map(lambda leaf: leaf[seed], runs)
-        return run
+        return take(runs, seed)
 
 
 def gather(

@@ -167,7 +167,7 @@ def _one(shared: tuple[Dynamics, loop.Method, Array], seed: Array) -> loop.SeedR
 
 def _names(methods: Any, discrete: bool) -> list[str]:
     offered = ["apprentice", *(_EXPLORERS if discrete else ())]
-    given = offered if methods is None else [methods] if isinstance(methods, str) else list(methods)
+    given = offered if methods is None else values.one_or_several(methods)
     if not given:
         raise InputError("methods is empty")
     kind = "method" if discrete else "method for a continuous system"
