@@ -30,7 +30,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Say whether adaptive teaching would help the learners in a log."""
-    from jaxteach.workflows.logs.models.verdict import percent
+    from jaxteach.workflows.logs.advice.verdict import percent
 
     require_writable(out, _TABLE, *(f"{name}.png" for name in _PLOTS))
     start_jax()

@@ -6,8 +6,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from jaxteach.errors import InputError
 from jaxteach.plots.style import legend, look, series, styled
+from jaxteach.workflows.logs.advice.comparison import Comparison
 from jaxteach.workflows.logs.memory.model import MemoryModel
-from jaxteach.workflows.logs.models.verdict import Comparison
 
 
 def learning_curves(comparison: Comparison, ax: Axes | None = None) -> Axes:

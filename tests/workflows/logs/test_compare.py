@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import jaxteach
-from jaxteach.workflows.logs.models.verdict import savings_table, verdict
+from jaxteach.workflows.logs.advice.verdict import savings_table, verdict
 from tests.helpers import forget_se, simulated_log
 
 STYLES = jaxteach.builtin("styles", levels=6)

@@ -1,52 +1,14 @@
 """From the costs in each split to savings, their intervals, and a verdict in words."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
 from jaxteach.host.checks.values import Floats
 from jaxteach.host.intervals import mean_interval
-from jaxteach.workflows.logs.models.model import Model
 
 BASELINES = "random", "fixed-order", "pooled"
 # A smaller share of the cost counts as nothing.
 _NEGLIGIBLE = 0.005
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """What `compare` returns. Savings are shares of the baseline's cost.
-
-    Attributes:
-        model: The fit to the whole log.
-        ceiling: What knowing each learner's type would save over the better of random and pooled
-            teaching, inside that model. It flatters adaptation. NaN if the goal is unreachable.
-        savings: For each `baseline`, and each `type` and `"all"`: the `baseline_cost`, the adaptive
-            `cost`, and the `saving` with its 95% interval, `low` to `high`.
-        gain: Whether the interval against every baseline lies above 0.
-        verdict: The same in words.
-        learning_curves: The log's own, by `type` and `step`.
-        calibration: `predicted` and `observed` rates on held-out learners.
-        notes: What was assumed, and what the log was too small for.
-
-    Example:
-        >>> result = jaxteach.compare(log, types=3, goal=["level 8"], repeats=4)
-        >>> result.verdict.split(":")[0]
-        'Adaptive teaching would help'
-    """
-
-    model: Model
-    ceiling: float
-    savings: pd.DataFrame
-    gain: bool
-    verdict: str
-    learning_curves: pd.DataFrame
-    calibration: pd.DataFrame
-    notes: list[str]
-
-    def __repr__(self) -> str:
-        return f"Comparison(gain={self.gain}, verdict={self.verdict!r})"
 
 
 def savings_table(costs: Floats | None, shares: Floats | None) -> pd.DataFrame:

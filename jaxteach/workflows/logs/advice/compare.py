@@ -25,12 +25,13 @@ from jaxteach.host.exact.solve import evaluate, solve
 from jaxteach.host.runtime.progress import report, shown
 from jaxteach.host.scenarios.learner import make_learner
 from jaxteach.host.scenarios.scenario import make_scenario
+from jaxteach.workflows.logs.advice.comparison import Comparison
+from jaxteach.workflows.logs.advice.verdict import savings_table, verdict
 from jaxteach.workflows.logs.likelihoods.types import Types
 from jaxteach.workflows.logs.models import evidence
 from jaxteach.workflows.logs.models.cells import Tabular
 from jaxteach.workflows.logs.models.fit import of_types, tabulate, warn
 from jaxteach.workflows.logs.models.types import types_of
-from jaxteach.workflows.logs.models.verdict import Comparison, savings_table, verdict
 from jaxteach.workflows.logs.reading.log import about, read_log
 from jaxteach.workflows.logs.reading.table import Source
 from jaxteach.workflows.sweeps.sweep import sweep
