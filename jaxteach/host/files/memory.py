@@ -56,11 +56,7 @@ def memory_of(content: dict[str, Any]) -> tuple[list[str], Reviewer, MemoryFit]:
         )
     check_format(content.pop("format", 1), FORMAT)
     values.known_keys(content, [*_KEYS, "learners", "fit", "format"])
-    with located("fit"):
-        try:
-            fit = msgspec.convert(content.pop("fit", {}), MemoryFit)
-        except msgspec.ValidationError as error:
-            raise InputError(str(error)) from None
+    fit = values.struct("fit", content.pop("fit", {}), MemoryFit)
     if (learners := content.pop("learners", None)) is None:
         return [fit.learner], _reviewer(content), fit
     if not isinstance(learners, dict) or not learners:
