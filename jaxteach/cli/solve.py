@@ -26,7 +26,9 @@ def solve(
     ] = None,
 ) -> None:
     """Solve a problem exactly, for a known learner; or bound the value of a .pomdp file."""
-    if problem_file.suffix.lower() == ".pomdp":
+    from jaxteach.host.files.pomdp import is_pomdp_file
+
+    if is_pomdp_file(problem_file):
         if theta is not None:
             raise InputError(f"{problem_file}: --theta does not apply to a .pomdp file")
         _bound(problem_file, _SECONDS if seconds is None else seconds, as_json)

@@ -57,12 +57,12 @@ def teach(
     """Teach a real learner, one step at a time."""
     from jaxteach.host.files.lock import sole_writer
     from jaxteach.host.files.model import read_model
-    from jaxteach.host.files.pomdp import load_pomdp
+    from jaxteach.host.files.pomdp import is_pomdp_file, load_pomdp
 
     require_writable(path)
     with sole_writer(path):
         start_jax(1)
-        hidden = problem_file.suffix.lower() == ".pomdp"
+        hidden = is_pomdp_file(problem_file)
         problem: Any
         problem, fit = (load_pomdp(problem_file), None) if hidden else read_model(problem_file)
         given = {"theta0": numbers("--theta0", theta0), "delta0": delta0, "confidence": confidence}

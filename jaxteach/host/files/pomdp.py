@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,11 @@ _FORMS = {
     "o": "O: action : to : observation",
     "r": "R: action : from : to : observation",
 }
+
+
+def is_pomdp_file(path: Path) -> bool:
+    """Return whether a file that may hold any kind of problem is one for `load_pomdp`."""
+    return path.suffix.lower() == ".pomdp"
 
 
 def load_pomdp(path: PathLike) -> Pomdp:

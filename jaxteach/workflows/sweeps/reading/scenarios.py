@@ -13,7 +13,7 @@ from jaxteach.host.catalog.learners import builder_of, is_single_value
 from jaxteach.host.checks import values
 from jaxteach.host.files.memory import memory_of
 from jaxteach.host.files.model import model_of, read_model
-from jaxteach.host.files.pomdp import load_pomdp
+from jaxteach.host.files.pomdp import is_pomdp_file, load_pomdp
 from jaxteach.host.files.problem import is_memory_model, read_content
 from jaxteach.host.scenarios.cards import make_card_scenario
 from jaxteach.host.scenarios.learner import make_learner
@@ -139,7 +139,7 @@ def _built(build: Callable[[], AnyScenario]) -> Table | TaskScenario:
 
 
 def _problem_or_model(folder: Path, name: Any) -> Table | TaskScenario:
-    if (path := _path(folder, name)).suffix.lower() == ".pomdp":
+    if is_pomdp_file(path := _path(folder, name)):
         return with_options(make_pomdp_scenario(load_pomdp(path)), file=name)
     with located(path):
         if is_memory_model(content := read_content(path)):
