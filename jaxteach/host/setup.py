@@ -14,7 +14,7 @@ from jaxteach.core.learners.protocol import LearnerProcess
 from jaxteach.core.numerics.pytree import cast, field_values, map_parts, parts
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.problem.task import Task
-from jaxteach.core.teachers.protocol import Teacher, writes
+from jaxteach.core.teachers.protocol import Teacher, kind_of, writes
 from jaxteach.core.teachers.services import Context
 from jaxteach.core.teachers.settings import ADDED, SOLVED, Check
 from jaxteach.errors import ConvergenceError, InputError, TeachingWarning
@@ -38,11 +38,6 @@ def options(teacher: Any) -> dict[str, Any]:
 def check_of(teacher: Teacher | type[Teacher], name: str) -> Check | None:
     """Return the check on a setting."""
     return next((mark for mark in _marks(teacher, name) if isinstance(mark, Check)), None)
-
-
-def kind_of(teacher: Any) -> str:
-    """Return a teacher's name in tables."""
-    return vars(type(teacher)).get("kind") or type(teacher).__name__
 
 
 def with_prior(teacher: Teacher, scenario: AnyScenario) -> Teacher:

@@ -14,7 +14,7 @@ from jaxteach.core.numerics.sampling import keys_are_hashed
 from jaxteach.core.numerics.shapes import conformed, is_array, require_array_leaves, types_of
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.problem.task import Task
-from jaxteach.core.teachers.protocol import PlanInfo, Teacher
+from jaxteach.core.teachers.protocol import PlanInfo, Teacher, kind_of
 from jaxteach.errors import InputError
 
 _RETURNS = {
@@ -52,7 +52,7 @@ def require_arrays(teacher: Teacher) -> None:
 
 def require_able(teacher: Teacher, problem: Problem | Task, hidden: bool) -> None:
     """Refuse a teacher that cannot work with this problem's learners, or holds such a one."""
-    name = vars(type(teacher)).get("kind") or type(teacher).__name__
+    name = kind_of(teacher)
     if cause := teacher.objection(problem):
         raise TeacherError(f"the {name} teacher cannot teach this learner: {cause}")
     for inner in parts(teacher, Teacher):

@@ -179,6 +179,11 @@ class Teacher(PyTree, Generic[Shared, State]):
         return None
 
 
+def kind_of(teacher: Any) -> str:
+    """Return a teacher's name in tables and messages. A subclass does not inherit a `kind`."""
+    return vars(type(teacher)).get("kind") or type(teacher).__name__
+
+
 def writes(teacher: Teacher, method: str) -> bool:
     """Return whether `teacher` has a `method` in place of the default one."""
     return _author(type(teacher), method) is not Teacher

@@ -18,7 +18,7 @@ from jaxteach.core.problem.problem import Problem, Transition
 from jaxteach.core.problem.task import Task
 from jaxteach.core.teachers.hidden.planning import BeliefPlanningTeacher
 from jaxteach.core.teachers.information_directed import InformationDirectedTeacher
-from jaxteach.core.teachers.protocol import Teacher, is_built_in
+from jaxteach.core.teachers.protocol import Teacher, is_built_in, kind_of
 from jaxteach.errors import InputError, TeachingWarning, located
 from jaxteach.host.catalog.teachers import TEACHERS
 from jaxteach.host.checks import values
@@ -27,7 +27,7 @@ from jaxteach.host.exact.solver import solver_of
 from jaxteach.host.files.text import PathLike
 from jaxteach.host.scenarios.scenario import Scenario, make_scenario
 from jaxteach.host.scenarios.task import AnyScenario, TaskScenario
-from jaxteach.host.setup import configure, driver_of, kind_of, options, require_ready, with_prior
+from jaxteach.host.setup import configure, driver_of, options, require_ready, with_prior
 from jaxteach.host.units import doubts_about_costs
 from jaxteach.workflows.lessons import record, steps
 from jaxteach.workflows.lessons.reports import reports_of

@@ -10,11 +10,11 @@ from jaxteach.core.engine.streams import MAX_STEPS
 from jaxteach.core.numerics.pytree import mapped_fields
 from jaxteach.core.problem.pomdp import Pomdp
 from jaxteach.core.problem.problem import Problem
-from jaxteach.core.teachers.protocol import Teacher, is_built_in
+from jaxteach.core.teachers.protocol import Teacher, is_built_in, kind_of
 from jaxteach.errors import InputError, located
 from jaxteach.host.checks import values
 from jaxteach.host.scenarios.task import AnyScenario
-from jaxteach.host.setup import configure, kind_of, options
+from jaxteach.host.setup import configure, options
 from jaxteach.workflows.sweeps.fingerprints import plain
 from jaxteach.workflows.sweeps.labels import TeacherSpec, labelled
 from jaxteach.workflows.sweeps.lazy_scenarios import as_sequence

@@ -8,8 +8,8 @@ from typing import Any
 
 from jaxteach.core.confidence.protocol import ConfidenceSet
 from jaxteach.core.numerics.pytree import mapped_fields
-from jaxteach.core.teachers.protocol import Teacher
-from jaxteach.host.setup import kind_of, options
+from jaxteach.core.teachers.protocol import Teacher, kind_of
+from jaxteach.host.setup import options
 from jaxteach.workflows.sweeps.fingerprints import plain
 
 # A setting that would take more characters stands as its digest, unless it is text or a teacher.
