@@ -5,9 +5,8 @@ import math
 import numbers
 import reprlib
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,7 +15,6 @@ from jaxteach.errors import InputError
 Floats = NDArray[Any]
 Mask = NDArray[np.bool_]
 
-_T = TypeVar("_T")
 _LARGEST_INTEGER = 2**31 - 1
 
 
@@ -93,14 +91,6 @@ def known_keys(given: Iterable[str], valid: Collection[str], name: str = "key") 
     """Refuse any key that is not `valid`."""
     for key in given:
         choice(name, key, valid)
-
-
-def struct(name: str, value: Any, kind: type[_T], *, strict: bool = True) -> _T:
-    """Return a table from a file as the `msgspec.Struct` that declares its keys."""
-    try:
-        return msgspec.convert(value, kind, strict=strict)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def floats(name: str, value: Any) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from jaxteach.core.problem.memory.reviewer import Reviewer
 from jaxteach.errors import InputError, located
 from jaxteach.host.checks import values
+from jaxteach.host.checks.structs import as_struct
 from jaxteach.host.files.model import write_json
 from jaxteach.host.files.problem import JSON_LIMIT
 from jaxteach.host.files.text import PathLike, check_format, parse_json, read_text
@@ -56,7 +57,7 @@ def memory_of(content: dict[str, Any]) -> tuple[list[str], Reviewer, MemoryFit]:
         )
     check_format(content.pop("format", 1), FORMAT)
     values.known_keys(content, [*_KEYS, "learners", "fit", "format"])
-    fit = values.struct("fit", content.pop("fit", {}), MemoryFit)
+    fit = as_struct("fit", content.pop("fit", {}), MemoryFit)
     if (learners := content.pop("learners", None)) is None:
         return [fit.learner], _reviewer(content), fit
     if not isinstance(learners, dict) or not learners:

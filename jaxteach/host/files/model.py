@@ -11,7 +11,8 @@ from jaxteach.core.problem.feasible.polytope import Polytope
 from jaxteach.core.problem.features import SparseFeatures
 from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError, located
-from jaxteach.host.checks.values import NumberedNames, Position, struct
+from jaxteach.host.checks.structs import as_struct
+from jaxteach.host.checks.values import NumberedNames, Position
 from jaxteach.host.files.atomic import replacing
 from jaxteach.host.files.problem import FORMAT, JSON_LIMIT, problem_and_fit, read_content
 from jaxteach.host.files.text import PathLike
@@ -61,7 +62,7 @@ def model_of(content: dict[str, Any]) -> tuple[Problem, Fit | None]:
     problem, described = problem_and_fit(content)
     if described is None:
         return problem, None
-    fit = struct("fit", described, Fit, strict=False)
+    fit = as_struct("fit", described, Fit, strict=False)
     with located("fit"):
         fit.scenario(problem)
         _check_answers(fit)

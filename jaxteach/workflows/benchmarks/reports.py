@@ -9,7 +9,7 @@ import jax
 import msgspec
 
 from jaxteach.errors import InputError, located
-from jaxteach.host.checks import values
+from jaxteach.host.checks.structs import as_struct
 from jaxteach.host.files.text import PathLike, parse_json, read_text
 from jaxteach.host.runtime.machine import local_devices, use_all_cores
 from jaxteach.workflows.benchmarks.timing import Figures
@@ -54,7 +54,7 @@ def read_report(path: PathLike) -> tuple[str, dict[str, Measured]]:
 def _read(name: str, row: Any) -> Measured:
     if isinstance(row, dict) and "gflops" in row:
         row = {"seconds": 1} | row  # such a workload has a rate and no time
-    return values.struct(f"workload {name!r}", row, Measured)
+    return as_struct(f"workload {name!r}", row, Measured)
 
 
 def _measure_here(name: str, effort: Effort, devices: int | None) -> tuple[str, Figures]:

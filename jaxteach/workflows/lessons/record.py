@@ -12,7 +12,7 @@ from jaxteach.core.problem.features import SparseFeatures
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.problem.task import Task
 from jaxteach.errors import InputError
-from jaxteach.host.checks import values
+from jaxteach.host.checks.structs import as_struct
 from jaxteach.host.files.atomic import replacing
 from jaxteach.host.files.lock import sole_writer
 from jaxteach.host.files.text import PathLike, check_format, parse_json, read_text
@@ -94,7 +94,7 @@ def signature(problem: Problem | Task) -> list[float]:
 def _parsed(path: PathLike) -> LessonRecord:
     content = parse_json(read_text(path, LIMIT))
     check_format(content.get("format", FORMAT), FORMAT)
-    return values.struct("not a lesson file", content, LessonRecord, strict=False)
+    return as_struct("not a lesson file", content, LessonRecord, strict=False)
 
 
 def _episodes_in(path: PathLike) -> list[EpisodeRecord] | None:
