@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 import jax
-import numpy as np
 import pytest
 
 import jaxteach
@@ -74,22 +73,11 @@ def _closed_figures():
 def _example_names(request, doctest_namespace):
     if not isinstance(request.node, pytest.DoctestItem):
         return
-    request.getfixturevalue("monkeypatch").chdir(ROOT)
-    # Two levels and a goal. Each kind of learner responds to one of the two instructions.
-    rates = (0.9, 0.1), (0.1, 0.9)
-    components = [
-        [[[1 - p, p, 0] for p in kind], [[0, 1 - p, p] for p in kind], [[0, 0, 1]] * 2]
-        for kind in rates
-    ]
-    problem = jaxteach.make_problem(components=components, goal=[2])
-    doctest_namespace.update(
-        jax=jax,
-        jnp=jax.numpy,
-        np=np,
-        jaxteach=jaxteach,
-        log="examples/simulated_log.csv",
-        problem=problem,
-        learner=jaxteach.make_learner(problem, [0.8, 0.2]),
-        scenario=jaxteach.make_scenario(problem, [0.8, 0.2]),
-        tmp_path=request.getfixturevalue("tmp_path"),
-    )
+    from tests.helpers import code_blocks  # which must wait until JAX is configured
+
+    monkeypatch, tmp_path = map(request.getfixturevalue, ("monkeypatch", "tmp_path"))
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    # The examples get just what a reader of the reference is told to run first.
+    (setup,) = code_blocks(ROOT / "docs/api.md", "python")
+    exec(setup, doctest_namespace)

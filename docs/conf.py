@@ -9,3 +9,5 @@ autodoc_typehints = "none"
 autodoc_inherit_docstrings = False
 napoleon_use_ivar = True
 html_theme = "furo"
+html_static_path = ["static"]
+html_css_files = ["examples.css"]

@@ -5,14 +5,19 @@ from .core.confidence.geometry import optimistic_minimum as optimistic_minimum
 from .core.confidence.geometry import project_simplex as project_simplex
 from .core.confidence.geometry import support_function as support_function
 from .core.confidence.protocol import ConfidenceSet as ConfidenceSet
+from .core.confidence.protocol import Values as Values
 from .core.confidence.regions import Region as Region
 from .core.confidence.regression import RidgeRegression as RidgeRegression
 from .core.engine.environment import Environment as Environment
+from .core.engine.environment import EnvironmentState as EnvironmentState
 from .core.engine.outcome import Status as Status
+from .core.engine.simulate import Simulation as Simulation
 from .core.engine.simulate import simulate as simulate
 from .core.numerics.pytree import static as static
 from .core.planning.bellman import Solution as Solution
+from .core.planning.evaluation import Evaluation as Evaluation
 from .core.planning.evaluation import evaluate_policy as evaluate_policy
+from .core.planning.extended import OptimisticPlan as OptimisticPlan
 from .core.planning.extended import extended_value_iteration as extended_value_iteration
 from .core.planning.finite_horizon import backward_induction as backward_induction
 from .core.planning.policy_iteration import policy_iteration as policy_iteration
@@ -33,6 +38,7 @@ from .core.teachers.certainty_equivalent import (
     CertaintyEquivalentTeacher as CertaintyEquivalentTeacher,
 )
 from .core.teachers.classical import ClassicalTeacher as ClassicalTeacher
+from .core.teachers.classical import Rule as Rule
 from .core.teachers.concepts.beam import BeamSearchTeacher as BeamSearchTeacher
 from .core.teachers.concepts.lookahead import LookaheadTeacher as LookaheadTeacher
 from .core.teachers.concepts.random_item import RandomItemTeacher as RandomItemTeacher
@@ -56,6 +62,8 @@ from .core.teachers.prior import PriorTeacher as PriorTeacher
 from .core.teachers.protocol import PlanInfo as PlanInfo
 from .core.teachers.protocol import Teacher as Teacher
 from .core.teachers.random import RandomTeacher as RandomTeacher
+from .core.teachers.services import Context as Context
+from .core.teachers.services import Solver as Solver
 from .core.teachers.set_cover import CounterexampleTeacher as CounterexampleTeacher
 from .core.teachers.set_cover import SetCoverTeacher as SetCoverTeacher
 from .core.teachers.thompson import ThompsonTeacher as ThompsonTeacher
@@ -64,6 +72,7 @@ from .errors import InputError as InputError
 from .errors import TeachingWarning as TeachingWarning
 from .host.catalog.learners import builtin as builtin
 from .host.exact.closest import closest_linear_model as closest_linear_model
+from .host.exact.pomdp import PomdpSolution as PomdpSolution
 from .host.exact.pomdp import solve_pomdp as solve_pomdp
 from .host.exact.solve import evaluate as evaluate
 from .host.exact.solve import solve as solve
@@ -90,6 +99,8 @@ from .workflows.apprenticeship.systems.discrete import load_system as load_syste
 from .workflows.apprenticeship.systems.discrete import make_discrete_system as make_discrete_system
 from .workflows.apprenticeship.systems.function import make_function_system as make_function_system
 from .workflows.apprenticeship.systems.linear import make_linear_system as make_linear_system
+from .workflows.apprenticeship.systems.models import LinearModel as LinearModel
+from .workflows.apprenticeship.systems.models import TableModel as TableModel
 from .workflows.apprenticeship.systems.results import Apprenticeship as Apprenticeship
 from .workflows.apprenticeship.systems.study import apprentice as apprentice
 from .workflows.apprenticeship.systems.system import System as System

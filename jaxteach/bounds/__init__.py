@@ -4,6 +4,7 @@ Logarithms are natural unless stated, and counts are not rounded up.
 """
 
 from jaxteach.bounds.apprenticeship import (
+    Sizes,
     apprenticeship_sizes,
     bernoulli_trials,
     demonstrations_needed,
@@ -22,6 +23,7 @@ from jaxteach.bounds.teaching import (
 )
 
 __all__ = [
+    "Sizes",
     "apprenticeship_sizes",
     "bernoulli_trials",
     "confidence_radius",

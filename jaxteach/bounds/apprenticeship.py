@@ -9,7 +9,19 @@ from jaxteach.bounds.checks import checked
 
 
 class Sizes(NamedTuple):
-    """N, k1 and N_T."""
+    """What `apprenticeship_sizes` returns.
+
+    Attributes:
+        iterations: N, the most that the apprentice takes.
+        tests: k1, the trials that each plan needs.
+        demonstrations: N_T, the trials that the demonstrator must give.
+
+    Example:
+        >>> sizes = {"states": 2, "actions": 2, "horizon": 2, "max_reward": 1}
+        >>> needed = jaxteach.bounds.apprenticeship_sizes(**sizes, alpha=1, delta=0.1)
+        >>> print(f"{needed.iterations:.3g} and {needed.demonstrations:.3g}")
+        1.11e+07 and 2.52e+07
+    """
 
     iterations: Any
     tests: Any

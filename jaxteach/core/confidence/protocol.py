@@ -13,7 +13,14 @@ from jaxteach.core.problem.problem import Problem, Transition
 
 
 class Values:
-    """The V that chose an instruction. `values(states)` reads it."""
+    """The V that chose an instruction, as `ConfidenceSet.update` gets it. Call it on states.
+
+    Example:
+        >>> values = jaxteach.Values(lambda states: jnp.array([2.0, 1.0, 0.0])[states])
+        >>> transition = jaxteach.Transition(state=0, action=0, next_state=1, done=False)
+        >>> print(values(transition.next_state), values.expected(problem, transition).round(1))
+        1.0 [1.1 1.9]
+    """
 
     def __init__(self, read: Callable[[Any], Array]) -> None:
         self._read = read
@@ -51,11 +58,7 @@ class ConfidenceSet(PyTree):
     def update(
         self, problem: Problem, statistics: Any, transition: Transition, values: Values
     ) -> Any:
-        """Add a transition.
-
-        `values(states)` reads the V that chose its instruction, and
-        `values.expected(problem, transition)` gives that pair's φ_V, `[d]`.
-        """
+        """Add a transition, whose instruction was chosen by these `Values`."""
         raise NotImplementedError
 
     def region(self, problem: Problem, statistics: Any, steps: Array) -> Region:

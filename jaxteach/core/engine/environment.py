@@ -12,7 +12,23 @@ from jaxteach.errors import InputError
 
 
 class EnvironmentState(PyTree):
-    """The state of an `Environment`, which documents its fields."""
+    """What an `Environment`'s `reset` and `step` return.
+
+    Attributes:
+        position: The learner's state.
+        allowed: The instructions that it allows, `[A]` booleans.
+        cost: That of the last step.
+        legal: Whether the last instruction was allowed.
+        terminated: Whether the learner is at the goal.
+        truncated: Whether `max_steps` has been reached.
+        steps: The instructions given.
+        learner: Which of the scenario's learners it is. A black-box teacher must not read this.
+
+    Example:
+        >>> state = jaxteach.make_environment(scenario).reset(jax.random.key(0))
+        >>> print(state.allowed, state.steps, state.terminated)
+        [ True  True] 0 False
+    """
 
     position: Array
     allowed: Array
@@ -27,11 +43,9 @@ class EnvironmentState(PyTree):
 class Environment(PyTree):
     """`reset` and `step`, for one episode. Build one with `make_environment`, and `vmap` it.
 
-    Both return a state with the fields `position`; `allowed`, `[A]` booleans; the last step's
-    `cost`; `terminated` at the goal; `truncated` at `max_steps`; `steps`; and the index of the
-    `learner`, which a black-box teacher must not read. An instruction that is not allowed leaves
-    the learner where it is, costs as much as the dearest, and makes `legal` False. So does a
-    number that is no instruction, such as 0.5 or NaN.
+    Both return an `EnvironmentState`. An instruction that is not allowed leaves the learner where
+    it is, costs as much as the dearest, and makes `legal` False. So does a number that is no
+    instruction, such as 0.5 or NaN.
 
     Example:
         >>> environment = jaxteach.make_environment(scenario)

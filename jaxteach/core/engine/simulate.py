@@ -33,7 +33,28 @@ _MOST_EPISODES = 2**30
 
 
 class Simulation(Outcome):
-    """What `simulate` returns: each episode's totals, with its start, its V* and any steps."""
+    """What `simulate` returns. Each array is `[N]`. `summarize`, `regret` and the plots take it.
+
+    Attributes:
+        cost: The cost paid.
+        adjusted_cost: An estimate of its mean that leaves out the learner's luck.
+        optimal_cost: V* at the start.
+        steps: The instructions given.
+        plans: The plans made.
+        cut_plans: Those whose set was smaller than B.
+        empty_sets: Those whose set missed B.
+        status: `Status` flags.
+        reached: Whether the learner reached the goal.
+        starts: The state that the episode began in.
+        trajectory: If asked for: `state`, `action`, `next_state`, `plans` and the dict `teacher`,
+            each `[N, max_steps]`. Past an episode's end, integers are −1 and the rest 0.
+
+    Example:
+        >>> teacher, starts = jaxteach.ThompsonTeacher(num_particles=16), jnp.zeros(100, int)
+        >>> episodes = jaxteach.simulate(jax.random.key(0), problem, learner, teacher, starts)
+        >>> print(f"{episodes.optimal_cost[0]:.1f}", jaxteach.summarize(episodes).reached[0])
+        2.7 100
+    """
 
     starts: Array
     optimal_cost: Array
@@ -74,10 +95,7 @@ def simulate(
             traced, and should be small.
 
     Returns:
-        `cost`, `adjusted_cost`, `optimal_cost`, `steps`, `plans`, `cut_plans`, `empty_sets`,
-        `status`, `reached` and `starts`, each `[N]`. Any `trajectory` has `state`, `action`,
-        `next_state`, `plans` and the dict `teacher`, each `[N, max_steps]`; past an episode's end
-        integers are −1 and the rest 0. `summarize`, `regret` and the plots take the result.
+        A `Simulation`.
 
     Example:
         >>> teacher, starts = jaxteach.ThompsonTeacher(num_particles=16), jnp.zeros(100, int)

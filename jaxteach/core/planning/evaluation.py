@@ -14,11 +14,16 @@ from jaxteach.core.problem.problem import Learner, Problem
 
 
 class Evaluation(PyTree):
-    """The cost of a policy.
+    """The cost of a policy, as `evaluate_policy` returns it.
 
     Attributes:
         values: `[S]`; `inf` where the policy may never reach the goal.
         converged: Whether `values` are within `policy_iteration`'s tolerance. Else do not use them.
+
+    Example:
+        >>> cost = jaxteach.evaluate_policy(problem, learner, jnp.full((3, 2), 0.5))
+        >>> print(f"{cost.values[0]:.1f}", cost.converged)
+        4.0 True
     """
 
     values: Array
@@ -29,7 +34,7 @@ def evaluate_policy(problem: Problem, learner: Learner, policy: Array) -> Evalua
     """Return the expected cost of a stationary policy, with no horizon.
 
     Works under `jit` and `vmap`, and is differentiable in the policy as `policy_iteration` is in
-    the rest. The result has `values`, `[S]`, and `converged`.
+    the rest. It returns an `Evaluation`.
 
     Args:
         problem: The costs, goal and discount.

@@ -26,14 +26,20 @@ MAX_BACKUPS = 200_000
 
 
 class OptimisticPlan(PyTree):
-    """An optimistic plan.
+    """What `extended_value_iteration` returns.
 
     Attributes:
         q: `[S, A]`; `inf` where an instruction is not allowed.
         values: The least Q in each state, `[S]`.
         converged: Whether the Bellman residual fell below the tolerance within the cap.
         backups: How many it took.
-        empty: Whether the set missed B.
+        empty: Whether the set missed B, so that the nearest point of B stood in for it.
+
+    Example:
+        >>> regression = jaxteach.RidgeRegression.start([0.5, 0.5], lam=1.0)
+        >>> plan = jaxteach.extended_value_iteration(problem, regression, radius=1.0)
+        >>> print(plan.values.round(1), plan.converged)
+        [2.2 1.1 0. ] True
     """
 
     q: Array
@@ -69,8 +75,7 @@ def extended_value_iteration(
         max_backups: The cap.
 
     Returns:
-        `q`, `[S, A]`; `values`, `[S]`; `converged`; the number of `backups`; and `empty`, which
-        says that the set missed B, so that the nearest point of B stood in for it.
+        An `OptimisticPlan`.
 
     Example:
         >>> regression = jaxteach.RidgeRegression.start([0.5, 0.5], lam=1.0)

@@ -18,8 +18,13 @@ class Rule(PyTree):
     """Among the `candidates`, give the instruction that lowers the expected `potential` most.
 
     Attributes:
-        candidates: `[S, A]` booleans.
+        candidates: `[S, A]` booleans; by default every allowed instruction.
         potential: `[S]`, such as the distance from the target. With 0, any candidate will do.
+
+    Example:
+        >>> teacher = jaxteach.ClassicalTeacher(rule=jaxteach.Rule(potential=np.array([2, 1, 0])))
+        >>> print(f"{jaxteach.sweep(scenario, teacher).adjusted_cost.sel(start=0).mean():.3f}")
+        2.703
     """
 
     candidates: ArrayLike = True
@@ -27,10 +32,10 @@ class Rule(PyTree):
 
 
 class ClassicalTeacher(FixedTeacher, WhiteBoxTeacher):
-    """Follows a built-in learner's own classical rule, knowing θ. Ties are broken at random.
+    """Follows a greedy rule, such as a built-in learner's, knowing θ. Ties are broken at random.
 
     Attributes:
-        rule: One of the scenario's `rules`, or its name; by default the first.
+        rule: A `Rule`, or the name of one of the scenario's `rules`; by default their first.
 
     Example:
         >>> teacher = jaxteach.ClassicalTeacher(rule="set-cover")

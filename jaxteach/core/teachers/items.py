@@ -47,9 +47,9 @@ class GreedyRecallTeacher(_ItemTeacher):
             window allows for later reviews, which cut the gain short. Try the number of items.
 
     Example:
-        >>> learner = jaxteach.builtin("forgetful", steps=200, theta=(2, 1, 0))
+        >>> items = jaxteach.builtin("forgetful", steps=200, theta=(2, 1, 0))
         >>> teachers = [jaxteach.GreedyRecallTeacher(), jaxteach.GreedyRecallTeacher(window=15)]
-        >>> (1 - jaxteach.summarize(jaxteach.sweep(learner, teachers)).mean_cost).round(2).tolist()
+        >>> (1 - jaxteach.summarize(jaxteach.sweep(items, teachers)).mean_cost).round(2).tolist()
         [0.75, 0.83]
     """
 

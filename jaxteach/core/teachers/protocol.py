@@ -112,7 +112,10 @@ class Teacher(PyTree, Generic[Shared, State]):
         return state, PlanInfo(), jnp.bool_(False)
 
     def act(self, key: Array, shared: Shared, state: State, position: Any) -> tuple[Array, State]:
-        """Return an allowed instruction for a learner in state `position`, and the new state."""
+        """Return an allowed instruction, and the teacher's new `state`.
+
+        `position` is the learner's state or, if that is hidden, the last observation.
+        """
         raise NotImplementedError(f"{type(self).__name__} has no `act`")
 
     def observe(
@@ -144,20 +147,15 @@ class Teacher(PyTree, Generic[Shared, State]):
     def with_defaults(self, context: Context) -> Self:
         """Return a copy in which fields named `theta0` and `delta0` are the scenario's, if None.
 
-        `context` has the scenario's `problem`, `theta0`, `delta0`, `rules` and `pure_types`. What
-        is filled in here counts as a setting, so it tells one experiment from another.
+        What is filled in from the `Context` counts as a setting, so it tells one experiment from
+        another.
         """
         unset = {name for name, value in field_values(self).items() if value is None}
         prior = {name: getattr(context, name) for name in unset & {"theta0", "delta0"}}
         return map_parts(lambda inner: inner.with_defaults(context), self, Teacher).replace(**prior)
 
     def with_solutions(self, solver: Solver) -> Self:
-        """Return a copy that holds the exact solutions it needs. It runs before `prepare`.
-
-        `solver.solve(thetas)` gives a `Solution` with a row for each of `thetas`, `[N, d]`.
-        `solver.truth()` gives the true `Learner` and its `Solution` likewise, and raises in a
-        lesson. `solver.problem` is the problem.
-        """
+        """Return a copy that holds what it needs from the `Solver`. It runs before `prepare`."""
         return map_parts(lambda inner: inner.with_solutions(solver), self, Teacher)
 
     def with_learner_index(self, index: Array) -> Self:

@@ -18,18 +18,38 @@ from jaxteach.errors import InputError
 
 
 class Context(NamedTuple):
-    """What a `Scenario` may show to any teacher. `point_of` checks a θ0 that a user gave."""
+    """What a `Scenario` shows to `Teacher.with_defaults`.
+
+    Attributes:
+        problem: What teachers know.
+        theta0: The scenario's θ0, or None.
+        delta0: Its δ0, or None.
+        rules: Its classical rules, by name.
+        pure_types: Whether each learner is taken to be one component.
+
+    Example:
+        >>> jaxteach.PriorTeacher().with_defaults(jaxteach.Context(problem, [0.6, 0.4])).theta0
+        [0.6, 0.4]
+    """
 
     problem: Any
     theta0: Any = None
     delta0: Any = None
     rules: Mapping[str, Any] = {}
     pure_types: bool = False
-    point_of: Callable[[Any], Any] = jnp.asarray
+    point_of: Callable[[Any], Any] = jnp.asarray  # checks a θ0 that a user gave
 
 
 class Solver:
-    """Solves `problem`, if it is a table, with JAX. `learner` holds any true learners."""
+    """Gives exact solutions to `Teacher.with_solutions`. In a sweep they are found in float64.
+
+    Attributes:
+        problem: What it solves.
+
+    Example:
+        >>> print(jaxteach.Solver(problem).solve([[1.0, 0.0], [0.5, 0.5]]).values[:, 0].round(1))
+        [2.2 4. ]
+    """
 
     on_host = False
 
@@ -38,7 +58,10 @@ class Solver:
         self._truth = None if learner is None else (learner, self._solve(problem, learner))
 
     def truth(self) -> tuple[Learner, Solution]:
-        """Return the L true learners, and their solutions with a leading axis L."""
+        """Return the L true learners, and their solutions with a leading axis L.
+
+        A lesson has no true learner, so there it raises `InputError`.
+        """
         if self._truth is None:
             raise InputError("this teacher must know θ; if you do, use the prior teacher with it")
         return self._truth
@@ -47,19 +70,19 @@ class Solver:
         """Return the solution for each row of `thetas`, `[N, d]`, even if not `converged`."""
         return self._solve(self.problem, Learner(self.problem.features, jnp.asarray(thetas)))
 
+    # Estimates C, the bound on Algorithm 1's values. Only a solver `on_host` does.
     def largest_cost(self, theta0: Any) -> float:
-        """Estimate C, the bound on Algorithm 1's values. Only a solver `on_host` does."""
         raise NotImplementedError
 
+    # The `vectors` and `actions` of a `Pomdp`'s policy. Only a solver `on_host` finds them.
     def plans(self, tolerance: Any, effort: Any) -> tuple[Any, Any]:
-        """Return the vectors and actions of a `Pomdp`'s policy. Only a solver `on_host` does."""
         raise InputError(
             "beliefs are planned over on the host; give the teacher the `vectors` and `actions` "
             "that solve_pomdp returns"
         )
 
+    # A `CardTask`'s plan for each of a stack of reviewers, even if not `converged`.
     def schedules(self, reviewers: Reviewer) -> SchedulePlan:
-        """Return a `CardTask`'s plan for each of a stack of reviewers, even if not `converged`."""
         plans: SchedulePlan = _plan_each(*cast((reviewers, self.problem), self.problem.dtype))
         return plans
 

@@ -54,8 +54,8 @@ def builtin(name: str, /, **options: Any) -> Any:
     `discount`, for epiphany learners. A learner whose state is hidden gives a `TaskScenario`.
 
     Example:
-        >>> scenario = jaxteach.builtin("regression", states=30, seed=1)
-        >>> scenario.problem.num_states, scenario.learner.theta
+        >>> paper = jaxteach.builtin("regression", states=30, seed=1)
+        >>> paper.problem.num_states, paper.learner.theta
         (30, array([[0.8, 0.2]]))
     """
     return builder_of(name, options)()

@@ -36,8 +36,13 @@ class PomdpSolution:
         upper: It is at most this. The policy attains `lower` as a reward, or `upper` as a cost.
         converged: Whether the two agree to the tolerance.
         vectors: `[N, S]`, the most that each plan costs from each state; `inf` if it may not end.
-        actions: `[N]`, each plan's first action.
+        actions: `[N]`, each plan's first instruction.
         rewards: Whether the bounds and `value` are rewards. `vectors` are always costs.
+
+    Example:
+        >>> solution = jaxteach.solve_pomdp(jaxteach.builtin("knowledge-tracing").problem)
+        >>> solution.action([0, 1, 0, 0, 0])  # once the skill is surely learnt, stop
+        1
     """
 
     lower: float
@@ -52,7 +57,7 @@ class PomdpSolution:
         return f"<PomdpSolution: {bounds}, {'' if self.converged else 'not '}converged>"
 
     def action(self, belief: Any) -> int:
-        """Return the policy's action at a belief, `[S]`."""
+        """Return the policy's instruction at a belief, `[S]`."""
         return int(self.actions[np.argmin(self._costs(belief))])
 
     def value(self, belief: Any) -> float:
@@ -82,8 +87,7 @@ def solve_pomdp(
         progress: Whether to show a bar, or a function to call with the time spent, out of 100.
 
     Returns:
-        `lower`, `upper` and `converged`; the policy as `action(belief)` and `value(belief)`; and
-        its plans as `vectors` and `actions`. Values are rewards if the problem's are, else costs.
+        A `PomdpSolution`. Its values are rewards if the problem's are, and otherwise costs.
 
     Raises:
         InputError: If the problem is too large; or has no discount, and a negative cost or no sure

@@ -49,8 +49,8 @@ class ActiveTeacher(Teacher):
             foreseen; if not it is 1, or d with signs.
 
     Example:
-        >>> learner = jaxteach.builtin("gradient-descent", spread=1, features="rotated")
-        >>> results = jaxteach.sweep(learner, jaxteach.ActiveTeacher(), seeds=1)
+        >>> descent = jaxteach.builtin("gradient-descent", spread=1, features="rotated")
+        >>> results = jaxteach.sweep(descent, jaxteach.ActiveTeacher(), seeds=1)
         >>> print(f"{results.cost.item():.0f} examples, {results.steps.item()} with the queries")
         87 examples, 97 with the queries
     """

@@ -26,8 +26,8 @@ class OmniscientTeacher(Teacher):
         candidates: How many it tries.
 
     Example:
-        >>> learner = jaxteach.builtin("gradient-descent")
-        >>> print(jaxteach.sweep(learner, jaxteach.OmniscientTeacher(), seeds=1).cost.item())
+        >>> descent = jaxteach.builtin("gradient-descent")
+        >>> print(jaxteach.sweep(descent, jaxteach.OmniscientTeacher(), seeds=1).cost.item())
         98.0
     """
 
@@ -74,8 +74,8 @@ class SurrogateTeacher(Teacher):
     a lower bound. It asks for every output before each example.
 
     Example:
-        >>> learner = jaxteach.builtin("gradient-descent")
-        >>> print(jaxteach.sweep(learner, jaxteach.SurrogateTeacher(), seeds=1).cost.item())
+        >>> descent = jaxteach.builtin("gradient-descent")
+        >>> print(jaxteach.sweep(descent, jaxteach.SurrogateTeacher(), seeds=1).cost.item())
         98.0
     """
 

@@ -31,8 +31,8 @@ class ImitationTeacher(Teacher):
             example. It is not Liu et al.'s, and is far quicker if the learner does not start at 0.
 
     Example:
-        >>> learner = jaxteach.builtin("gradient-descent", features="rotated")
-        >>> print(jaxteach.sweep(learner, jaxteach.ImitationTeacher(), seeds=1).cost.item())
+        >>> descent = jaxteach.builtin("gradient-descent", features="rotated")
+        >>> print(jaxteach.sweep(descent, jaxteach.ImitationTeacher(), seeds=1).cost.item())
         98.0
     """
 

@@ -24,11 +24,16 @@ from jaxteach.workflows.apprenticeship.methods.functions import Function
 
 
 class LinearModel(PyTree):
-    """x′ = Wφ(x, u) + w.
+    """A continuous system as `Apprenticeship.model` returns it: x′ = Wφ(x, u) + w.
 
     Attributes:
         weights: W, `[n, p]`. For a system from `make_linear_system` it is [A B].
-        covariance: Of w, `[n, n]`.
+        covariance: Of the noise w, `[n, n]`.
+
+    Example:
+        >>> model = jaxteach.LinearModel(np.array([[1.1, 0.5]]), np.eye(1), jnp.append, inputs=1)
+        >>> print(model.predict([[1.0], [2.0]], [-1.0]).ravel().round(1))
+        [0.6 1.7]
     """
 
     weights: Array
@@ -58,7 +63,15 @@ class LinearModel(PyTree):
 
 @dataclass(frozen=True, eq=False)
 class TableModel:
-    """The frequencies of the transitions seen, which are all 0 for a pair never tried."""
+    """A discrete system as `Apprenticeship.model` returns it: the frequencies of what was seen.
+
+    They are all 0 for a pair never tried.
+
+    Example:
+        >>> study = jaxteach.apprentice(jaxteach.builtin_system("cliff"), methods="apprentice")
+        >>> int(study.model().predict(states=0, actions=1).argmax())  # up, to the next row
+        6
+    """
 
     _successors: Floats
     _counts: Floats

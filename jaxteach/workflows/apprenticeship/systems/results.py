@@ -95,10 +95,7 @@ class Apprenticeship:
     def model(self, method: str = "apprentice", seed: int = 0) -> LinearModel | TableModel:
         """Return the model behind a run's last policy, fitted to all earlier iterations' trials.
 
-        A continuous one has `weights`, `[n, p]`, and the noise's `covariance`, `[n, n]`; its
-        `predict(states, actions)` gives the next states' means. A discrete one has `visits`,
-        `[S, A]`, and `transitions`, `[S, A, S]`, which are 0 for a pair never tried; its `predict`
-        gives rows of them.
+        It is a `LinearModel` of a continuous system, and a `TableModel` of a discrete one.
         """
         return self._model(self._run(method, seed).model)
 
