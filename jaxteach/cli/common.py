@@ -15,8 +15,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from jaxteach.cli.terminal import visible
 from jaxteach.errors import InputError
+from jaxteach.host.checks.words import visible
 from jaxteach.host.runtime import machine
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]

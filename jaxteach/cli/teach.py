@@ -11,13 +11,15 @@ import typer
 
 import jaxteach
 from jaxteach.cli.common import numbers, print_json, start_jax
-from jaxteach.cli.terminal import print_lines, visible
+from jaxteach.cli.terminal import print_lines
 from jaxteach.core.problem.pomdp import Pomdp
 from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError, TeachingWarning, located
 from jaxteach.host.checks import values
+from jaxteach.host.checks.words import visible
 from jaxteach.host.files.text import parse_json
 from jaxteach.host.files.writable import require_writable
+from jaxteach.host.scenarios.runs import answer_moves
 from jaxteach.host.setup import options
 
 if TYPE_CHECKING:
@@ -97,12 +99,19 @@ def _converse(lesson: "Lesson", problem: Problem | Pomdp, path: Path, piped: boo
         names, what, again = problem.state_names, "new state", "restart STATE"
     else:
         names, what, again = problem.observation_names, "observation", "restart"
+    prompt, opening = f"{what}> ", f"After each instruction, type the learner's {what}"
+    if answers := isinstance(problem, Problem) and answer_moves(problem) is not None:
+        prompt = "right or wrong> "
+        opening = "Give a question on the skill named, and type right or wrong, or 1 or 0"
     if not piped:
-        print(f"After each instruction, type the learner's {what}; or undo, {again} or quit.")
+        print(f"{opening}; or undo, {again} or quit.")
+        if answers:
+            skills = ", ".join(map(str, problem.action_names or ()))
+            print_lines(f"The state is the run of right answers in each skill: {skills}.")
     show(lesson)
-    while (line := _next_line("" if piped else f"{what}> ")) is not None:
+    while (line := _next_line("" if piped else prompt)) is not None:
         try:
-            request = _request(line, names, isinstance(problem, Pomdp))
+            request = _request(line, names, isinstance(problem, Pomdp), answers)
             if "quit" in request:
                 break
             _apply(lesson, request)
@@ -126,9 +135,14 @@ def _next_line(prompt: str) -> str | None:
     return line
 
 
-def _request(line: str, names: tuple[str, ...] | None, hidden: bool) -> dict[str, Any]:
+def _request(
+    line: str, names: tuple[str, ...] | None, hidden: bool, answers: bool
+) -> dict[str, Any]:
     """A state's name wins over a command; JSON is never ambiguous."""
     word, _, rest = line.partition(" ")
+    # As the name of a run, each means the same wherever that run can come next.
+    if answers and line in ("0", "1"):
+        return {"state": line == "1"}
     if line in (names or ()):
         return {"state": line}
     if line.startswith("{"):

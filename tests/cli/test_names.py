@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from jaxteach.cli.terminal import visible
+from jaxteach.host.checks.words import visible
 from tests.helpers import ROOT
 
 NAME = "a\x1b[2J\r\x07\n\x9b\u202e\u2066z"

@@ -28,9 +28,9 @@ from jaxteach.host.files.text import PathLike
 from jaxteach.host.scenarios.scenario import Scenario, make_scenario
 from jaxteach.host.scenarios.task import AnyScenario, TaskScenario
 from jaxteach.host.setup import configure, driver_of, options, require_ready, with_prior
-from jaxteach.host.units import doubts_about_costs
+from jaxteach.host.units import doubts_about_units
 from jaxteach.workflows.lessons import record, steps
-from jaxteach.workflows.lessons.reports import reports_of
+from jaxteach.workflows.lessons.reports import number_of, reports_of
 
 Known = Problem | Task | AnyScenario
 
@@ -41,6 +41,7 @@ class Lesson:
     Given the same transitions, it does what `sweep` does with the first learner and this seed.
     States and instructions go by name if the problem has names; numbers are always accepted.
     Where the state is hidden, as in a `Pomdp`, report each observation in its place.
+    On a model of answers, report `"right"` or `"wrong"`.
 
     Args:
         problem: What the teacher knows. A `Scenario`, such as a model's, also gives the prior and
@@ -83,7 +84,7 @@ class Lesson:
         self._seed, self._dtype = values.whole("seed", seed), values.float_type(dtype)
         first = self._reports.start_of(scenario.starts[0] if start is None else start)[0]
         self._configured = configure(teacher, scenario)
-        for doubt in doubts_about_costs(problem, [self._configured], self._dtype):
+        for doubt in doubts_about_units(problem, [self._configured], self._dtype):
             warnings.warn(doubt, TeachingWarning, stacklevel=2)
         typed = cast(problem, dtype)
         with self._precision():
@@ -115,14 +116,16 @@ class Lesson:
                 kind = TEACHERS[saved.teacher]
                 values.known_keys(saved.options, options(kind))
                 teacher = kind(**saved.options)
-            lesson = cls(
-                problem, teacher, start=saved.episodes[0].start, seed=saved.seed, dtype=saved.dtype
-            )
+            place = values.Position  # even where names are numbers
+            first = place(saved.episodes[0].start)
+            lesson = cls(problem, teacher, start=first, seed=saved.seed, dtype=saved.dtype)
             for number, episode in enumerate(saved.episodes):
                 if number:
-                    lesson.restart(episode.start)
+                    lesson.restart(place(episode.start))
                 for action, state in episode.steps:
-                    lesson._advance(lesson._reports.position_of(state), lesson._action_of(action))
+                    lesson._require_unfinished()
+                    position = lesson._reports.position_of(place(state))
+                    lesson._advance(position, lesson._action_of(place(action)))
         lesson._on_disk[os.path.realpath(path)] = saved.episodes
         return lesson
 
@@ -150,9 +153,8 @@ class Lesson:
 
     @property
     def done(self) -> bool:
-        """Whether it has reached the goal."""
-        steps = self._episodes[-1].steps
-        return self._reports.ended(steps[-1][0] if steps else None, self._position)
+        """Whether it has reached the goal, or a concept learner has failed its last test."""
+        return self._reports.ended(self._episodes[-1].steps, self._position)
 
     @property
     def instruction(self) -> int | str | None:
@@ -184,12 +186,17 @@ class Lesson:
         return 0.0 if self.done else None if cost is None else float(cost)
 
     def report(self, state: int | str, *, instruction: int | str | None = None) -> None:
-        """Record the learner's new state. Name the `instruction` if it was not the one advised."""
-        position = self._reports.position_of(state)
+        """Record the learner's new state. Name the `instruction` if it was not the one advised.
+
+        On a model of answers, `"right"`, `"wrong"`, `True` and `False` report the answer to that
+        instruction. An integer is always a state's number, and a state's name wins over any word.
+        """
+        self._require_unfinished()
         action = (
             int(self._decisions[-1].action) if instruction is None else self._action_of(instruction)
         )
-        self._advance(position, action)
+        answers = self._reports.answers(self._position, action)
+        self._advance(self._reports.position_of(state, answers), action)
         if cause := self._reports.surprise(self._episodes[-1].start, self._episodes[-1].steps):
             warnings.warn(f"{cause}; undo it if it was a slip", TeachingWarning, stacklevel=2)
 
@@ -212,7 +219,7 @@ class Lesson:
         with self._precision():
             first = np.int32(position)
             episode = steps.begin(self._driver, EpisodeId(*name), first, unknown, previous)
-            self._decide(episode, self._reports.ended(None, position))
+            self._decide(episode, self._reports.ended((), position))
         self._episodes.append(record.EpisodeRecord(number, []))
 
     def informed_teacher(self) -> Teacher:
@@ -223,13 +230,16 @@ class Lesson:
     def _position(self) -> int:
         return int(self._decisions[-1].episode.position)
 
-    def _advance(self, position: int, action: int) -> None:
+    def _require_unfinished(self) -> None:
         if self.done:
-            raise InputError("the learner has reached the goal; undo, or restart")
+            raise InputError(f"{self._reports.ending}; undo, or restart")
+
+    def _advance(self, position: int, action: int) -> None:
         if refusal := self._reports.refusal(self._position, action):
             raise InputError(refusal)
         numbers = np.array([self._position, action, position], np.int32)
-        parts: Any = *numbers, np.bool_(ended := self._reports.ended(action, position))
+        ended = self._reports.ended([*self._episodes[-1].steps, (action, position)], position)
+        parts: Any = *numbers, np.bool_(ended)
         with self._precision():
             episode = steps.observe(self._driver, self._decisions[-1].episode, Transition(*parts))
             self._decide(episode, ended)
@@ -247,8 +257,7 @@ class Lesson:
         self._decisions.append(decision)
 
     def _action_of(self, instruction: int | str) -> int:
-        choices = self._instructions
-        return values.index("instruction", instruction, choices.count, choices.names)
+        return number_of("instruction", instruction, self._instructions)
 
     def _precision(self) -> Any:
         return jax.enable_x64(self._dtype == "float64")

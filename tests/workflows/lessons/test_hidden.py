@@ -72,3 +72,21 @@ def test_the_command_teaches_from_a_pomdp_file(cli, tmp_path, monkeypatch):
     assert [line["done"] for line in lines] == [False, True, False, True, False], ran.err
     np.testing.assert_allclose(lines[0]["belief"], pomdp.start, atol=1e-6)
     assert lines[0]["instruction"] in pomdp.action_names
+
+
+def test_an_observed_answer_may_be_any_word_for_it():
+    lesson = Lesson(SKILL.problem)
+    for word, state in (("Correct", "right"), (False, "wrong"), ("WRONG", "wrong")):
+        lesson.report(word)
+        assert lesson.state == state
+
+
+def test_a_concept_lesson_ends_on_the_last_failure_allowed():
+    scenario = jaxteach.builtin("letter-arithmetic", target=(0, 1, 2), period=1, tests=3)
+    lesson = Lesson(scenario, jaxteach.CycleTeacher(["example A+C"]))
+    for report in ("no answer, failed", "no answer", "no answer, failed", "no answer, failed"):
+        assert not lesson.done
+        lesson.report(report)
+    assert (lesson.done, lesson.instruction) == (True, None)
+    with pytest.raises(InputError, match="failed the last one allowed"):
+        lesson.report("no answer")
