@@ -1,5 +1,6 @@
 """`jaxteach fit`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,7 +21,8 @@ _FOR_REVIEWS = "test_from", "day_starts", "timezone", "goal_stability"
 def fit(
     context: typer.Context,
     log: Annotated[
-        Path, typer.Argument(metavar="LOG", help="A CSV of answers, transitions or card reviews.")
+        Path,
+        typer.Argument(metavar="LOG", help=f"Answers, transitions or reviews, {options.FORMATS}."),
     ],
     out: Annotated[Path | None, typer.Option(help="The model file to write.")] = None,
     problem: options.ProblemFile = None,
@@ -69,7 +71,8 @@ def fit(
     with about(log):
         traced = None
         if tracing or penalty is not None:
-            traced = jaxteach.trace_knowledge(rows, seed=seed, progress=watched(), penalty=penalty)
+            quiet = replace(rows, notes=[])  # `fit` warns of them
+            traced = jaxteach.trace_knowledge(quiet, seed=seed, progress=watched(), penalty=penalty)
         given |= {"types": types, "threshold": threshold, "mastery": mastery, "seed": seed}
         model = jaxteach.fit(rows, progress=watched(), **given)
     if out is not None:

@@ -8,10 +8,10 @@ import typer
 
 import jaxteach
 from jaxteach.cli.common import print_json, print_table, watched
-from jaxteach.cli.log_options import rows_text
 from jaxteach.cli.terminal import print_lines
 from jaxteach.errors import located
 from jaxteach.host.files.writable import require_writable
+from jaxteach.workflows.logs.notes import rows_text
 
 if TYPE_CHECKING:
     from jaxteach.workflows.logs.memory.model import MemoryModel

@@ -9,11 +9,14 @@ import typer
 import jaxteach
 from jaxteach.cli.terminal import print_lines
 from jaxteach.errors import InputError
+from jaxteach.workflows.logs.notes import account_lines
 
 if TYPE_CHECKING:
     from jaxteach.workflows.logs.models.model import Model
 
-LogFile = Annotated[Path, typer.Argument(metavar="LOG", help="A CSV of answers or transitions.")]
+FORMATS = "as CSV, which may be compressed, or as an Excel workbook"
+
+LogFile = Annotated[Path, typer.Argument(metavar="LOG", help=f"Answers or transitions, {FORMATS}.")]
 ProblemFile = Annotated[Path | None, typer.Option("--problem", help="A transition log's problem.")]
 Types = Annotated[int | None, typer.Option(help="K; by default chosen on held-out learners.")]
 Columns = Annotated[str | None, typer.Option(help="As in learner=user_id,skill=kc,order=time.")]
@@ -53,20 +56,7 @@ def account(model: "Model") -> dict[str, Any]:
 
 def print_account(model: "Model") -> None:
     """Say what was read and what was found."""
-    scores = model.heldout_loglik_per_row
-    print_lines(rows_text(model.rows), f"Order: {model.order}.")
-    kind = "The types' shares are " if model.scenario.pure_types else ""
-    print(f"{kind}θ0 = {', '.join(f'{x:.3g}' for x in model.theta0)}; δ0 = {model.delta0:.3g}.")
-    print(
-        f"On held-out learners it scores {scores['model']:.4f} nats a row, "
-        f"and one pooled model {scores['pooled']:.4f}."
-    )
-
-
-def rows_text(rows: dict[str, Any]) -> str:
-    """Account for a log's rows."""
-    dropped = "".join(f"; {count:,} dropped ({why})" for why, count in rows["dropped"].items())
-    return f"{rows['read']:,} rows read, {rows['used']:,} used{dropped}."
+    print_lines(*account_lines(model))
 
 
 def _items(text: str | None) -> list[str] | None:

@@ -22,6 +22,7 @@ from jaxteach.cli.fit_reviews import DayStarts, Timezone
 from jaxteach.cli.terminal import print_lines
 from jaxteach.errors import InputError, TeachingWarning
 from jaxteach.host.files.writable import require_writable
+from jaxteach.workflows.logs.notes import rows_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -137,7 +138,7 @@ def _print_costs(means: "pd.DataFrame", count: int) -> None:
 
 
 def _print_due(due: "pd.DataFrame") -> None:
-    print_lines("", options.rows_text(due.attrs["rows"]))
+    print_lines("", rows_text(due.attrs["rows"]))
     print(f"The first of {len(due):,} cards to fall due:")
     named = ["learner"] * bool(due["learner"].any()) + ["card"]
     first = due.sort_values("due", kind="stable").head(_MOST_CARDS).round({"stability": 1})

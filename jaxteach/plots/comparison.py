@@ -2,16 +2,18 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from jaxteach.errors import InputError
-from jaxteach.plots.style import legend, look, series, styled
+from jaxteach.plots.style import legend, look, series, styled, whole_numbers
 from jaxteach.workflows.logs.advice.comparison import Comparison
 from jaxteach.workflows.logs.memory.model import MemoryModel
 
 
 def learning_curves(comparison: Comparison, ax: Axes | None = None) -> Axes:
     """Draw the log's learning curve for the learners of each type.
+
+    A dotted line is the share of that type whose logs have stopped unfinished.
 
     Example:
         >>> result = jaxteach.compare(log, types=3, goal=["level 8"], repeats=4)
@@ -20,12 +22,19 @@ def learning_curves(comparison: Comparison, ax: Axes | None = None) -> Axes:
     table = comparison.learning_curves
     ax = styled(ax, xlabel=table.attrs["step"], ylabel=f"{table.attrs['mean']}, with 95% interval")
     for kind, rows in table.groupby("type", sort=False):
-        label = f"type {kind} ({comparison.model.theta0[int(str(kind))]:.0%})"
-        series(ax, int(str(kind)), label, rows["step"], rows["mean"], rows["low"], rows["high"])
+        index, steps = int(str(kind)), rows["step"]
+        label = f"type {kind} ({comparison.model.theta0[index]:.0%})"
+        series(ax, index, label, steps, rows["mean"], rows["low"], rows["high"])
+        stopped = rows["censored"].cumsum().shift(fill_value=0) / rows["at_risk"].iloc[0]
+        if stopped.any():
+            ax.plot(steps, stopped, ":", color=look(index)["color"], drawstyle="steps-post")
+    if any(line.get_linestyle() == ":" for line in ax.lines):
+        ax.plot([], [], "k:", label="logs that have stopped")
     ax.set_ylim(0, 1.02)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if len(table):
-        ax.legend(frameon=False)
+    ax.xaxis.set_major_locator(whole_numbers())
+    if table.empty:
+        return _nothing(ax, "No type has five learners, so there is no curve to draw.")
+    legend(ax, ncols=1 + table["type"].nunique() // 9)
     return ax
 
 
@@ -67,6 +76,10 @@ def savings(comparison: Comparison, ax: Axes | None = None) -> Axes:
     """
     table = comparison.savings
     ax = styled(ax, xlabel="cost saved by adapting, with 95% interval")
+    if not comparison.stopping.empty:
+        return _nothing(ax, "An answer log cannot show a saving from adaptive teaching.")
+    if table.empty:
+        return _nothing(ax, "The log shows no sure way to the goal, so there is no saving to draw.")
     kinds = list(dict.fromkeys(table["type"]))
     for index, (baseline, rows) in enumerate(table.groupby("baseline", sort=False)):
         ax.errorbar(
@@ -84,6 +97,11 @@ def savings(comparison: Comparison, ax: Axes | None = None) -> Axes:
     # Rounding alone must not fill the plot.
     ax.set_xlim(min(ax.get_xlim()[0], -0.05), max(ax.get_xlim()[1], 0.05))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    if kinds:
-        ax.legend(framealpha=1, ncols=3, loc="upper center", fontsize="small", columnspacing=1)
+    ax.legend(framealpha=1, ncols=3, loc="upper center", fontsize="small", columnspacing=1)
+    return ax
+
+
+def _nothing(ax: Axes, reason: str) -> Axes:
+    ax.set_axis_off()
+    ax.text(0.5, 0.5, reason, ha="center", va="center", wrap=True, transform=ax.transAxes)
     return ax

@@ -10,7 +10,7 @@ from jaxteach.workflows.logs.models import model as models
 from jaxteach.workflows.logs.models import types
 from jaxteach.workflows.logs.models.answer_cells import AnswerCells
 from jaxteach.workflows.logs.reading.log import read_log
-from tests.helpers import dense_components, forget_se, simulated_log
+from tests.helpers import ROOT, dense_components, forget_se, simulated_log
 
 STYLES = jaxteach.builtin("styles", levels=6).problem
 KINDS = np.repeat(np.eye(3), [150, 100, 50], axis=0)
@@ -56,9 +56,24 @@ def test_em_ends_at_a_fixed_point_of_a_plain_transcription():
     joint = np.einsum("lsrc,ksrc->lk", counts, np.log(tables)) + np.log(fit.shares)
     members = np.exp(joint - logsumexp(joint, axis=1, keepdims=True))
     pooled = counts.sum(axis=0) + 0.5
-    expected = np.einsum("lk,lsrc->ksrc", members, counts) + 4 * pooled / pooled.sum(-1)[..., None]
+    prior = 0.5 / 2 + 4 * pooled / pooled.sum(-1)[..., None]
+    expected = np.einsum("lk,lsrc->ksrc", members, counts) + prior
     assert tables == pytest.approx(expected / expected.sum(axis=-1, keepdims=True), abs=1e-3)
     assert fit.shares == pytest.approx([0.75, 0.25], abs=0.02)
+
+
+@pytest.mark.filterwarnings("ignore::jaxteach.TeachingWarning")
+@pytest.mark.parametrize("of_answers", [True, False])
+def test_one_type_is_the_pooled_model_however_thin_the_log(of_answers):
+    log = answer_log(5, 12) if of_answers else simulated_log(STYLES, KINDS[::60])
+    model = jaxteach.fit(log, types=1)
+    scores = model.heldout_loglik_per_row
+    assert scores["model"] == scores["pooled"]
+    if of_answers:
+        first = log[log.groupby(["learner", "skill"]).correct.shift(fill_value=False).eq(False)]
+        answers = first[first.skill == "a"].correct
+        chance = model.predict({"learner": [0], "skill": ["a"], "correct": [1]}).chance.item()
+        assert chance == pytest.approx((answers.sum() + 0.5) / (len(answers) + 1))
 
 
 def test_large_logs_take_other_paths_to_the_same_fit(monkeypatch):
@@ -146,3 +161,14 @@ def test_a_damaged_model_is_refused(tmp_path, changes, message):
     path.write_text(json.dumps(content | {"fit": content["fit"] | changes}))
     with pytest.raises(jaxteach.InputError, match=message):
         jaxteach.load_model(path)
+
+
+def test_the_notes_of_a_log_are_given_once_by_whatever_reads_it(cli, tmp_path):
+    log = pd.DataFrame({"learner": ["ann", "Ann"] * 2, "skill": "sums", "correct": [0, 0, 1, 1]})
+    model = jaxteach.load_model(ROOT / "tests/release/format-1/model.json")
+    with pytest.warns(jaxteach.TeachingWarning, match="look alike") as caught:
+        model.predict(log)
+    assert len(caught) == 1
+    log.to_csv(tmp_path / "log.csv", index=False)
+    ran = cli("fit", tmp_path / "log.csv", "--types", 1, "--knowledge-tracing")
+    assert (ran.status, ran.err.count("look alike")) == (0, 1)

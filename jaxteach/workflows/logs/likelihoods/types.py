@@ -12,9 +12,10 @@ from jax.scipy.special import logsumexp
 from jaxteach.core.numerics.arrays import contract
 from jaxteach.core.numerics.pytree import PyTree, static
 
-# Each cell of the pooled table gets this many imagined rows, and each pair of a type's table gets
-# this many more, shared out as the pooled table has it.
+# Each cell of the pooled table gets this many imagined rows, which the types divide among them.
 _POOLED_PRIOR = 0.5
+# Each pair of a type's table gets this many more, spread as the pooled table has it. So one type,
+# or several that are alike, have the pooled table itself.
 _TYPE_PRIOR = 4.0
 _MOST_STEPS = 2000
 # In nats a row.
@@ -84,7 +85,8 @@ def fit_types(counts: Counts, runs: tuple[Array, Array, Array]) -> Types:
     weights = used.astype(first.dtype)
     totals = counts.by_cell(weights)
     pooled = counts.normalised(totals + _POOLED_PRIOR)
-    prior, tolerance = _TYPE_PRIOR * pooled[:, None], _TOLERANCE * (1 + jnp.sum(totals, axis=0))
+    prior = _POOLED_PRIOR / len(shares) + _TYPE_PRIOR * pooled[:, None]
+    tolerance = _TOLERANCE * (1 + jnp.sum(totals, axis=0))
 
     def step(carry: tuple[Types, Array]) -> tuple[Types, Array]:
         last, steps = carry

@@ -15,7 +15,7 @@ from jaxteach.workflows.logs.memory import habits, heldout
 from jaxteach.workflows.logs.memory.batch import fit_weights
 from jaxteach.workflows.logs.memory.lanes import gaps_of
 from jaxteach.workflows.logs.memory.model import MemoryModel, naming
-from jaxteach.workflows.logs.models.fit import warn
+from jaxteach.workflows.logs.notes import warn
 from jaxteach.workflows.logs.reading.log import Integers, about
 from jaxteach.workflows.logs.reading.reviews import ReviewLog, read_reviews
 from jaxteach.workflows.logs.reading.table import Source
@@ -56,8 +56,8 @@ def fit_reviews(
     Example:
         >>> card, day = np.divmod(np.arange(600), 3)  # each is seen on days 0, 2 and 4
         >>> grade = np.where((day > 0) & (card % 3 == 0), 1, 3)  # and a third never stick
-        >>> log = {"card": card, "day": card + 2 * day, "grade": grade, "seconds": 9 - grade}
-        >>> scores = jaxteach.fit_reviews(log).heldout_loglik_per_row
+        >>> reviews = {"card": card, "day": card + 2 * day, "grade": grade, "seconds": 9 - grade}
+        >>> scores = jaxteach.fit_reviews(reviews).heldout_loglik_per_row
         >>> print(f"{scores['model']:.2f} against {scores['default']:.2f}")
         -0.34 against -0.71
     """

@@ -20,7 +20,7 @@ from jaxteach.host.runtime.progress import shown
 from jaxteach.workflows.logs.memory.due import next_reviews, read_for
 from jaxteach.workflows.logs.memory.model import MemoryModel, load_memory_model, naming
 from jaxteach.workflows.logs.memory.trials import MOST_REVIEWS, Trial, trial
-from jaxteach.workflows.logs.models.fit import warn
+from jaxteach.workflows.logs.notes import warn
 from jaxteach.workflows.logs.reading.table import Source
 
 SCHEDULES = OPTIMAL, FIXED = "optimal", "best_fixed_retention"

@@ -10,7 +10,9 @@ from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
 from jaxteach.host.files.model import Answers
 from jaxteach.host.scenarios.problem import make_problem
+from jaxteach.host.scenarios.runs import run_states
 from jaxteach.workflows.logs.models.cells import Tabular
+from jaxteach.workflows.logs.models.curves import Accuracy, Curve
 from jaxteach.workflows.logs.reading.log import Integers, Log
 
 MOST_STATES = 70_000
@@ -61,18 +63,12 @@ class AnswerCells(Tabular):
         self._note_thin_data(rows)
 
     def problem(self, tables: Floats) -> tuple[Problem, int]:
-        size, count = self.mastery + 1, len(self.taught)
-        strides = size ** np.arange(count)[::-1]
-        states = np.arange(size**count)[:, None]
-        levels = states // strides % size
-        pairs = np.array(self.taught) * self.mastery + np.minimum(levels, self.mastery - 1)
+        runs, layout = run_states(len(self.taught), self.mastery)
+        pairs = np.array(self.taught) * self.mastery + np.minimum(runs, self.mastery - 1)
         problem = make_problem(
             components=tables.T[:, 2 * pairs[..., None] + np.arange(2)],
-            successors=np.stack([states - levels * strides, states + strides], axis=-1),
-            allowed=levels < self.mastery,
-            goal=[len(states) - 1],
-            states=["-".join(map(str, row)) for row in levels.tolist()],
             actions=[self.log.names["skill"][skill] for skill in self.taught],
+            **layout,
         )
         return problem, 0
 
@@ -86,13 +82,14 @@ class AnswerCells(Tabular):
     def events(self) -> Integers:
         return np.arange(1, len(self.pair), 2)
 
-    def progress(self) -> tuple[Floats, str, str]:
+    def progress(self) -> Curve:
         early = self.attempts < _CURVE
         places = self.log.codes["learner"][early], self.attempts[early]
-        right, given = np.zeros((2, self.counts.shape[0], places[1].max() + 1))
+        right, given = np.zeros((2, self.counts.shape[0], places[1].max() + 2))
         np.add.at(right, places, self.log.codes["correct"][early])
         np.add.at(given, places, 1)
-        return right / np.where(given > 0, given, np.nan), "attempt at a skill", "share right"
+        given[self.log.codes["learner"][self.attempts == _CURVE], -1] = 1
+        return Accuracy(right[:, :-1], given)
 
     def _note_thin_data(self, rows: Integers) -> None:
         names = self.log.names["skill"]

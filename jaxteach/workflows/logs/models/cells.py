@@ -9,6 +9,7 @@ from scipy import sparse
 
 from jaxteach.core.problem.problem import Problem
 from jaxteach.host.checks.values import Floats
+from jaxteach.workflows.logs.models.curves import Curve
 from jaxteach.workflows.logs.reading.log import Integers, Log
 
 FOLDS = 5
@@ -57,8 +58,8 @@ class Tabular(Cells):
         """Return one cell of each pair, on which to check calibration."""
         raise NotImplementedError
 
-    def progress(self) -> tuple[Floats, str, str]:
-        """Return learning curves, `[learners, steps]` with NaN for none, and their axes' names."""
+    def progress(self) -> Curve:
+        """Return what each learner gives to a learning curve."""
         raise NotImplementedError
 
     def note_thin_pairs(self, names: dict[int, str]) -> None:

@@ -8,22 +8,25 @@ import pandas as pd
 from jaxteach.host.checks.values import Floats, Mask
 from jaxteach.host.intervals import share_interval
 from jaxteach.workflows.logs.models.cells import Tabular
+from jaxteach.workflows.logs.models.curves import Point
 from jaxteach.workflows.logs.models.model import forecast
 from jaxteach.workflows.logs.reading.log import Integers
 
 _BINS = 10
 
 
-def learning_curves(cells: Tabular, kinds: Integers) -> pd.DataFrame:
-    """Return each type's mean progress at each step that five of its learners took."""
-    curves, step, measure = cells.progress()
-    rows = []
-    for kind in np.unique(kinds):
-        for number, column in enumerate(curves[kinds == kind].T, 1):
-            if len(sample := column[~np.isnan(column)]) >= 5:
-                rows.append((str(kind), number, *share_interval(sample, np.ones(len(sample)))))
-    table = pd.DataFrame(rows, columns=["type", "step", "mean", "low", "high"])
-    table.attrs = {"step": step, "mean": measure}
+def learning_curves(cells: Tabular, kinds: Floats) -> pd.DataFrame:
+    """Return each type's progress at each step, for as long as five of its learners show it.
+
+    `kinds` is each learner's type or, better, the chance of each, `[learners, K]`. A short log
+    leaves the type in doubt, and calling its lucky learners quick would spread the curves apart.
+    """
+    curve, rows = cells.progress(), []
+    weights = kinds if kinds.ndim == 2 else np.eye(kinds.max() + 1)[kinds]
+    for kind, members in enumerate(np.ascontiguousarray(weights.T)):
+        rows += [(str(kind), *point) for point in curve.points(members)]
+    table = pd.DataFrame(rows, columns=["type", *Point._fields])
+    table.attrs = dict(curve.axes)
     return table
 
 

@@ -1,13 +1,12 @@
 """`fit`: from a log to a model."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from jaxteach.core.problem.problem import Problem
-from jaxteach.errors import InputError, TeachingWarning
+from jaxteach.errors import InputError
 from jaxteach.host.checks import values
 from jaxteach.host.exact.solve import solve
 from jaxteach.host.files.model import Fit
@@ -21,6 +20,7 @@ from jaxteach.workflows.logs.models.model import Model
 from jaxteach.workflows.logs.models.spread import spread
 from jaxteach.workflows.logs.models.transition_cells import TransitionCells, commonest_start
 from jaxteach.workflows.logs.models.types import choose_types
+from jaxteach.workflows.logs.notes import warn
 from jaxteach.workflows.logs.reading.log import Log, about, read_log
 from jaxteach.workflows.logs.reading.table import Source
 
@@ -42,9 +42,9 @@ def fit(
     """Fit a model of the learners in a log: θ0 and δ0 for known features, or else learner types.
 
     Args:
-        log: A CSV file, a data frame or named arrays. An answer log has `learner`, `skill` and
-            `correct`; a transition log has `learner`, `state`, `action` and `next_state`. Either
-            may have `order`.
+        log: A CSV file, which may be compressed, an Excel workbook, a data frame or named arrays.
+            An answer log has `learner`, `skill` and `correct`; a transition log has `learner`,
+            `state`, `action` and `next_state`. Either may have `order`.
         problem: A transition log's known features. With `types`, or if it has one component, it
             gives only the names, the goal and the costs.
         types: K; by default it is chosen on held-out learners.
@@ -108,12 +108,6 @@ def of_types(cells: Tabular, size: int | None, threshold: float, seed: int) -> t
     delta0 = float(np.linalg.norm(learners - shares, axis=1).max())
     found = shares.tolist(), delta0, True, learners.tolist(), [start]
     return Model(problem, Fit(*found, log.rows, log.order, scores, _notes(log), answers)), types
-
-
-def warn(notes: Sequence[str]) -> None:
-    """Pass notes to the caller of a public function."""
-    for note in notes:
-        warnings.warn(note, TeachingWarning, stacklevel=3)
 
 
 def _known(known: KnownFeatures, seed: int) -> Model:

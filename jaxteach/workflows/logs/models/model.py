@@ -15,6 +15,7 @@ from jaxteach.host.files.model import Answers, Fit, read_model, write_model
 from jaxteach.host.files.text import PathLike
 from jaxteach.workflows.logs.models.answer_cells import histories
 from jaxteach.workflows.logs.models.known_features import PARTICLES, KnownFeatures
+from jaxteach.workflows.logs.notes import warn
 from jaxteach.workflows.logs.reading.log import Integers, Log, about, read_log
 from jaxteach.workflows.logs.reading.table import Source
 
@@ -77,6 +78,7 @@ class Model:
             if rows.of_answers != (answers is not None):
                 raise InputError("the model was fitted to the other kind of log")
             chances, unknown = self._answers(rows, answers) if answers else self._moves(rows)
+        warn(rows.notes)
         notes = np.where(rows.firsts, "new learner: the prior", "").astype(object)
         notes[unknown] = "unseen skill: the prior" if answers else "no component allows it"
         learners = np.array(rows.names["learner"], object)[rows.codes["learner"]]

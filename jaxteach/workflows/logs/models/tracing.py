@@ -16,11 +16,11 @@ from jaxteach.host.runtime.batching import map_on_devices
 from jaxteach.host.runtime.machine import local_devices, require_memory
 from jaxteach.host.runtime.progress import report, shown
 from jaxteach.workflows.logs.likelihoods.tracing import PARAMETERS, Sequences, trace
-from jaxteach.workflows.logs.models.fit import warn
+from jaxteach.workflows.logs.notes import warn
 from jaxteach.workflows.logs.reading.log import Log, about, read_log
 from jaxteach.workflows.logs.reading.table import Source
 
-_FEW_ANSWERS = 50
+FEW_ANSWERS = 50
 _SHORTEST_LANE = 32
 _BYTES_A_PLACE = 48
 _CUSTOMARY = 0.95
@@ -64,8 +64,8 @@ def trace_knowledge(
 
     Example:
         >>> answers = np.random.default_rng(0).random((200, 6)) < np.linspace(0.2, 0.9, 6)
-        >>> log = {"learner": np.arange(1200) // 6, "skill": "sums", "correct": answers.ravel()}
-        >>> jaxteach.trace_knowledge(log).answers.to_dict()
+        >>> sums = {"learner": np.arange(1200) // 6, "skill": "sums", "correct": answers.ravel()}
+        >>> jaxteach.trace_knowledge(sums).answers.to_dict()
         {'sums': 1200}
     """
     forgets, cap = values.flag("forgets", forgets), values.whole("max_iterations", max_iterations)
@@ -104,7 +104,7 @@ def trace_knowledge(
     table.attrs = {"rows": rows.rows, "order": rows.order}
     right = np.bincount(rows.codes["skill"], rows.codes["correct"])
     alerts = {
-        "too little data": (table.answers < _FEW_ANSWERS) | (right % table.answers == 0),
+        "too little data": (table.answers < FEW_ANSWERS) | (right % table.answers == 0),
         "guess + slip ≥ 1, so that mastery falls after a right answer": table.degenerate,
         "EM had not settled at its cap": ~table.converged & (cap > 0),
     }

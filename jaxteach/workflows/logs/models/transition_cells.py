@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError
 from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
+from jaxteach.host.scenarios.graph import depth
 from jaxteach.host.scenarios.mixture import require_room
 from jaxteach.host.scenarios.problem import make_problem
 from jaxteach.workflows.logs.models.cells import Tabular
+from jaxteach.workflows.logs.models.curves import Arrivals, Curve
 from jaxteach.workflows.logs.reading.log import Integers, Log
 from jaxteach.workflows.logs.reading.table import as_text
 
@@ -133,13 +136,28 @@ class TransitionCells(Tabular):
     def events(self) -> Integers:
         return np.asarray(np.lexsort((-np.bincount(self.of_row), self.pair))[self.first])
 
-    def progress(self) -> tuple[Floats, str, str]:
-        learner, begins = self.log.codes["learner"], np.flatnonzero(self.log.firsts)
-        steps = np.arange(len(learner)) - begins[learner]
-        arrivals = np.where(np.isin(self.log.codes["next_state"], self.goal), steps, np.inf)
-        horizon = np.arange(min(int(np.quantile(steps, 0.99)) + 1, _CURVE))
-        reached = np.minimum.reduceat(arrivals, begins)[:, None] <= horizon
-        return reached.astype(np.float32), "instructions given", "share at the goal"
+    def progress(self) -> Curve:
+        log, landing = self.log, self.log.codes["next_state"]
+        begins = np.flatnonzero(log.firsts)
+        steps = np.arange(len(landing)) - begins[log.codes["learner"]] + 1
+        lengths = np.maximum.reduceat(steps, begins)
+        arrival, fall = (
+            np.minimum.reduceat(np.where(np.isin(landing, states), steps, np.inf), begins)
+            for states in (self.goal, self._dead_ends())
+        )
+        arrived = np.isfinite(arrival)
+        ends = np.where(arrived, arrival, np.minimum(fall, lengths))
+        # Where most logs stop early, most rows come before the arrivals.
+        last = max(np.quantile(part, 0.99) for part in (steps, arrival[arrived]) if len(part))
+        return Arrivals(ends, arrived, np.isfinite(fall), min(int(np.ceil(last)), _CURVE))
+
+    def _dead_ends(self) -> Integers:
+        """Return the states from which the log shows no way to the goal, or back."""
+        (state, _, landing), count = self.moves, len(self.log.names["state"])
+        open_ends = np.ones(count, bool)
+        open_ends[state] = open_ends[self.traps] = False
+        chain = sparse.csr_array((np.ones(len(state)), (state, landing)), (count, count))
+        return np.flatnonzero(np.isinf(depth(chain, open_ends)))
 
 
 def _likely_goal(log: Log) -> list[int]:

@@ -47,7 +47,9 @@ def choose_types(cells: Cells, size: int | None, seed: int) -> tuple[Types, dict
         best = _polish(cells, folds, best, part)
     pooled = [fit.replace(tables=fit.pooled[:, None], shares=np.ones(1)) for fit in best]
     figures = {"model": _held_out(cells, folds, best), "pooled": _held_out(cells, folds, pooled)}
-    return best[-1], {name: float(s.sum() / len(cells.of_row)) for name, s in figures.items()}
+    # To 12 places, so that the last bit does not set one type apart from the pooled table.
+    rows = len(cells.of_row)
+    return best[-1], {name: round(float(s.sum()) / rows, 12) for name, s in figures.items()}
 
 
 def types_of(cells: Cells, groups: Any, size: int, seed: int) -> list[Types]:
