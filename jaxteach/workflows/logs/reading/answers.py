@@ -1,7 +1,8 @@
 """What the cells of an answer log mean."""
 
 import math
-import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,23 +10,94 @@ from numpy.typing import NDArray
 
 from jaxteach.errors import InputError
 from jaxteach.host.checks import values
+from jaxteach.host.checks.values import Mask
+from jaxteach.host.checks.words import RIGHT, WRONG, folded
+from jaxteach.workflows.logs.reading import columns
+from jaxteach.workflows.logs.reading.names import BLANKS
 from jaxteach.workflows.logs.reading.table import Column, Table
 
 JOINT = "~~"
-_RIGHT = "true", "correct", "right", "yes"
-_WRONG = "false", "incorrect", "wrong", "no", "hint"
-UNSCORED = "", "na", "n/a", "#n/a", "nan", "null", "none", "-", "-1", "-1.0"
+# The words after the usual ones are outcomes in DataShop.
+_RIGHT = *RIGHT, "ok"
+_WRONG = *WRONG, "error", "bug", "initial_hint", "hint_level_change"
+_UNSEEN = "-1", "-1.0"
+UNSCORED = *BLANKS, *_UNSEEN
+# Retries follow a wrong answer nearly always, and further practice does not.
+_AFTER_WRONG = 0.9
+_FEW_RETRIES = 5
 
 
-def unscored(table: Table) -> dict[str, NDArray[np.bool_]]:
-    """Mark the rows that hold no answer, by reason."""
-    column = table.columns["correct"]
-    words = pd.Series([text.casefold() for text in column.texts], dtype=object)
-    reasons = {"study row": ("study",), "no score": UNSCORED}
-    return {reason: words.isin(kinds).to_numpy()[column.codes] for reason, kinds in reasons.items()}
+def with_one_skill_column(table: Table, notes: list[str]) -> Table:
+    """Join the columns of a DataShop model of skills, and note if the log has other models."""
+    name, found = table.names["skill"], dict(table.columns)
+    if "skill" not in table.mapping and (others := columns.other_models(name, table.unused)):
+        notes.append(
+            f"the skills are those in {name!r}, and not in {', '.join(map(repr, others[:5]))}; "
+            "map skill=NAME to choose"
+        )
+    for role in [role for role in found if role.startswith("skill ")]:
+        first, second = found["skill"], found.pop(role)
+        codes, pairs = pd.factorize(first.codes * len(second.texts) + second.codes)
+        at, also = np.divmod(pairs, len(second.texts))
+        texts = [joined([*pair]) for pair in zip(first.texts[at], second.texts[also], strict=True)]
+        found["skill"] = Column.of(np.array(texts, object)).take(codes)
+    return replace(table, columns=found)
 
 
-def right(table: Table, threshold: float) -> NDArray[np.bool_]:
+def unscored(table: Table, notes: list[str]) -> dict[str, Mask]:
+    """Mark the rows that hold no answer to score, by reason."""
+    column, name = table.columns["correct"], table.names["correct"]
+    marked = {
+        "study row": _among(column, "study"),
+        "no score": _among(column, *UNSCORED, "unknown"),
+    }
+    if unseen := np.count_nonzero(_among(column, *_UNSEEN)):
+        notes.append(
+            f"a score of -1 is dropped as no answer, in {unseen:,} of the rows; pyBKT lets the "
+            "learner learn at such a row, unseen, so its figures will differ"
+        )
+    if columns.holds_ratings(name, [*table.names.values(), *table.unused]):
+        ratings = _numbers(column)
+        if 1 < np.nanmax(ratings, initial=0) <= 4:
+            marked["reschedule"] = ratings == 0
+    if "attempt" in table.columns:
+        marked["retry at a step"] = _retries(table)
+    if "original" in table.columns:
+        # In ASSISTments, 0 marks a part of a problem that is asked after a wrong answer to it.
+        flags = _numbers(table.columns["original"])
+        if (flags == 1).any() and np.nanmax(flags) == 1:
+            marked["not an original problem"] = flags == 0
+    return marked
+
+
+def _retries(table: Table) -> Mask:
+    column = table.columns["attempt"]
+    attempts = _numbers(column)
+    if (bad := values.first(np.isnan(attempts) & ~_among(column, *BLANKS, "."))) is not None:
+        raise table.fault("attempt", column.codes[bad[0]], "is not the number of an attempt")
+    return np.asarray(attempts > (0 if (attempts == 0).any() else 1))
+
+
+def kept_retries(table: Table, right: NDArray[np.intp], places: NDArray[np.intp]) -> Iterator[str]:
+    """Note rows that look like retries by a column that may mean something else."""
+    same = np.diff(table.columns["learner"].codes[places]) == 0
+    for role in filter(table.columns.__contains__, ("try", "step")):
+        column, name = table.columns[role], table.names[role]
+        if role == "try":
+            again, advice = np.diff(_numbers(column)[places]) == 1, f"map attempt={name}"
+        else:
+            again = (np.diff(column.codes[places]) == 0) & ~column.blank()[places[1:]]
+            advice = "number the attempts in a column, and map attempt=NAME"
+        before = right[places[:-1]][same & again]
+        if len(before) >= _FEW_RETRIES and 1 - before.mean() >= _AFTER_WRONG:
+            yield (
+                f"by column {name!r}, {len(before):,} rows look like retries after a wrong answer, "
+                f"and were scored; to drop them, {advice}; to keep them, map attempt=none"
+            )
+            return
+
+
+def right(table: Table, threshold: float) -> Mask:
     """Mark the rows whose score reaches `threshold`."""
     threshold, column = values.number("threshold", threshold, above=0), table.columns["correct"]
     scores = np.array([_score(text) for text in column.texts])
@@ -39,7 +111,7 @@ def right(table: Table, threshold: float) -> NDArray[np.bool_]:
     return np.asarray(scores >= threshold)[column.codes]
 
 
-def joint_skills(table: Table) -> tuple[Column, NDArray[np.bool_]]:
+def joint_skills(table: Table, notes: list[str]) -> tuple[Column, Mask]:
     """Give an answer that has several skills one joint skill, `a~~b`.
 
     Returns the skills, and the rows that only list an earlier row's answer under another skill.
@@ -55,6 +127,11 @@ def joint_skills(table: Table) -> tuple[Column, NDArray[np.bool_]]:
         for places in shared.groupby(list(rows)).indices.values():
             group = shared.index.to_numpy()[places]
             names[group[0]], repeats[group[1:]] = joined(names[group].tolist()), True
+    if repeats.any() and "answer" not in table.mapping and table.names["skill"] == "skill_name":
+        notes.append(
+            f"rows with one {table.names['answer']!r} and several skills are one answer in a joint "
+            "skill; pyBKT scores the answer in each of them, as answer=none does here"
+        )
     return Column.of(names), repeats
 
 
@@ -65,8 +142,16 @@ def joined(skills: list[str]) -> str:
     )
 
 
+def _among(column: Column, *words: str) -> Mask:
+    return np.take([text.casefold() in words for text in column.texts], column.codes)
+
+
+def _numbers(column: Column) -> NDArray[np.float64]:
+    return np.take([_score(text) for text in column.texts], column.codes)
+
+
 def _score(text: str) -> float:
-    word = unicodedata.normalize("NFKC", text).casefold()
+    word = folded(text)
     if word in _RIGHT + _WRONG:
         return float(word in _RIGHT)
     try:

@@ -6,13 +6,13 @@ from numpy.typing import NDArray
 
 from jaxteach.core.problem.memory.protocol import LAPSE
 from jaxteach.errors import InputError
-from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Mask
 from jaxteach.workflows.logs.reading import review_cells
 from jaxteach.workflows.logs.reading.calendar import MINUTE
 from jaxteach.workflows.logs.reading.log import Integers
 from jaxteach.workflows.logs.reading.order import ranks
 from jaxteach.workflows.logs.reading.table import Table
+from jaxteach.workflows.logs.reading.ties import changes, refined, sort_rows
 from jaxteach.workflows.logs.reading.times import Times
 
 
@@ -24,24 +24,9 @@ def in_order(
     if times.of_days and role == "day" and "time" in table.columns:
         moments = _with_clock(table, card, moments)
         order += f", then {table.names['time']!r}"
-    steps = _steps(card, moments, np.argsort(card, kind="stable"))
-    backward, forward = np.any(steps < 0), np.any(steps > 0)
-    newest_first = backward and not forward
-    places = np.lexsort((moments, card))
-    tied = _steps(card, moments, places) == 0
-    doubtful = tied & (_steps(card, grade, places) != 0)
-    # A spreadsheet's descending sort keeps ties as they were, and a reversed list does not. The
-    # grades tell which this is, since a forgotten card is repeated until it is recalled.
-    mended = -_steps(card, (grade == LAPSE).astype(int), places)[tied].sum()
-    if reverse := newest_first and mended <= 0:
-        places = np.lexsort((-np.arange(len(card)), moments, card))
-    ties = "the rows from last to first" if reverse else "the order of the rows"
-    if backward and doubtful.any():
-        notes.append(
-            f"the rows are {'newest first' if newest_first else 'not sorted'}, and "
-            f"{doubtful.sum():,} of them tie with another grade of the same card; "
-            f"such reviews follow {ties}; to be sure, give each its time, or sort oldest first"
-        )
+    # A forgotten card is repeated until it is recalled.
+    recalled = (grade != LAPSE).astype(int)
+    places, ties = sort_rows(card, moments, [grade], recalled, notes, rather_reversed=True)
     return places, f"{order}, and then {ties}"
 
 
@@ -93,15 +78,10 @@ def _outside_the_last_start(
 def _with_clock(table: Table, card: Integers, days: NDArray[np.float64]) -> Integers:
     """Rank the rows by day, and within a day by the `time` column."""
     rank, kind = ranks(table, "time")
-    if kind == "numbers" and values.first(_steps(card, days, np.lexsort((days, rank, card))) < 0):
+    if kind == "numbers" and np.any(changes(card, days, np.lexsort((days, rank, card))) < 0):
         name = table.names["time"]
         raise InputError(
             f"{name!r} and {table.names['day']!r} put a card's reviews in different orders; "
             f"if {name!r} is how long each took, map seconds={name}"
         )
-    return np.asarray(np.unique(days, return_inverse=True)[1] * (rank.max() + 1) + rank)
-
-
-def _steps(card: Integers, column: NDArray[np.generic], places: Integers) -> NDArray[np.float64]:
-    """Return the changes in `column` between neighbouring rows of one card, in this order."""
-    return np.asarray(np.diff(column[places])[np.diff(card[places]) == 0])
+    return refined(days, rank)

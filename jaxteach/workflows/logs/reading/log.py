@@ -2,19 +2,18 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxteach.errors import InputError, located
-from jaxteach.workflows.logs.reading import answers
-from jaxteach.workflows.logs.reading.order import ranks
+from jaxteach.workflows.logs.reading import answers, transitions
+from jaxteach.workflows.logs.reading.names import like_blanks, lookalikes, lost_digits
+from jaxteach.workflows.logs.reading.sequence import in_sequence
 from jaxteach.workflows.logs.reading.table import Column, Source, Table, read_table
 
 Integers = NDArray[np.intp]
@@ -89,30 +88,67 @@ def read_log(
     table, dropped = read_table(source, columns, encoding), dict[str, int]()
     if table.of_reviews:
         raise InputError("this is a review log; give it to `fit_reviews`, or to `jaxteach fit`")
-    read = count_rows(table)
-    roles = [role for role in table.columns if role not in ("correct", "answer")]
-    blanks = {f"no {role}": table.columns[role].blank() for role in roles}
-    table = without(table, blanks | (answers.unscored(table) if "skill" in roles else {}), dropped)
+    read, notes = count_rows(table), list(table.notes)
+    rounded = {role: lost_digits(table, role) for role in ("learner", "skill", "order", "answer")}
+    notes += dict.fromkeys(str(fault) for fault in rounded.values() if fault)
+    if rounded["answer"]:
+        del table.columns["answer"]  # it would join answers that have nothing in common
     codes: dict[str, Integers] = {}
-    if "skill" in roles:
-        table.columns["skill"], repeats = answers.joint_skills(table)
-        table = without(table, {"same answer, another skill": repeats}, dropped)
-        codes["correct"] = answers.right(table, threshold).astype(np.intp)
-    for role in {"state", "action", "next_state"} & {*roles}:
-        table.columns[role] = table.columns[role].whole()
+    if "skill" in table.columns:
+        table, codes["correct"], places, order = _usable_answers(table, threshold, dropped, notes)
+    else:
+        table, places, order = _usable_transitions(table, dropped, notes)
     names: dict[str, list[str]] = {}
     for group in (["learner"], ["skill"], ["action"], ["state", "next_state"]):
-        if group[0] in roles:
+        if group[0] in table.columns:
             parts = [table.columns[role] for role in group]
             names[group[0]] = sorted({text for part in parts for text in part.texts}, key=natural)
             codes |= {role: coded(table.columns[role], names[group[0]]) for role in group}
-    rank, order = np.zeros(len(table.numbers), np.intp), "the order of the rows"
-    if "order" in roles:
-        rank, kind = ranks(table)
-        order = f"the {kind} in {table.names['order']!r}, and then {order}"
-    places = np.lexsort((rank, codes["learner"]))
+    places = places[np.argsort(codes["learner"][places], kind="stable")]
     codes = {role: column[places] for role, column in codes.items()}
-    return Log(codes, names, table.numbers[places], read, dropped, order, list(lookalikes(names)))
+    notes += [*lookalikes(names), *like_blanks(table)]
+    return Log(codes, names, table.numbers[places], read, dropped, order, notes)
+
+
+def _usable_answers(
+    table: Table, threshold: float, dropped: dict[str, int], notes: list[str]
+) -> tuple[Table, Integers, Integers, str]:
+    """Return the rows to score, which are right, the places that sort them, and that in words."""
+    table = answers.with_one_skill_column(table, notes)
+    marked = blanks(table, "learner", "skill", "order") | answers.unscored(table, notes)
+    table = without(table, marked, dropped)
+    table.columns["skill"], repeats = answers.joint_skills(table, notes)
+    table = without(table, {"same answer, another skill": repeats}, dropped)
+    right = answers.right(table, threshold).astype(np.intp)
+    places, order = in_sequence(table, right, notes)
+    notes += answers.kept_retries(table, right, places)
+    return table, right, places, order
+
+
+def _usable_transitions(
+    table: Table, dropped: dict[str, int], notes: list[str]
+) -> tuple[Table, Integers, str]:
+    """Return the whole transitions, the places that sort them, and that order in words."""
+    roles = "state", "action", "next_state"
+    derived = transitions.lacks_next_states(table)
+    table = without(table, blanks(table, "learner", *() if derived else roles, "order"), dropped)
+    places, order = in_sequence(table, None, notes)
+    if derived:
+        if dropped:
+            notes.append(
+                "some rows have no learner or no order, so a next_state that comes from the "
+                "learner's next row may lie two instructions on"
+            )
+        table, last = transitions.with_next_states(table.take(places), notes)
+        table = without(table, {"learner's last row": last} | blanks(table, *roles), dropped)
+        places = np.arange(len(table.numbers))
+    table.columns.update({role: table.columns[role].whole() for role in roles})
+    return table, places, order
+
+
+def blanks(table: Table, *roles: str) -> dict[str, NDArray[np.bool_]]:
+    """Mark, by reason, the rows with a blank in any of these roles that the table has."""
+    return {f"no {role}": table.columns[role].blank() for role in roles if role in table.columns}
 
 
 def count_rows(table: Table) -> int:
@@ -163,13 +199,3 @@ def _count(
     if (rows | gone).all():
         reasons = ", ".join(f"{count:,} for {reason!r}" for reason, count in dropped.items())
         raise InputError(f"no row is left; dropped: {reasons}")
-
-
-def lookalikes(names: Mapping[str, list[str]]) -> Iterator[str]:
-    """Note names that differ only in case, or as 3 and 3.0 do."""
-    for role, texts in names.items():
-        keys = [re.sub(r"\.0*$", "", normalize("NFKC", text).casefold()) for text in texts]
-        key, count = Counter(keys).most_common(1)[0]
-        if count > 1:
-            alike = [repr(text) for text, own in zip(texts, keys, strict=True) if own == key]
-            yield f"the {role}s {' and '.join(alike)} look alike, and were kept apart"

@@ -20,11 +20,14 @@ _ZONE = r"(?i):\d\d(?:\.\d+)?\s*(?:[ap]m)?\s*(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)$"
 def ranks(table: Table, role: str = "order") -> tuple[NDArray[Any], str]:
     """Return each row's rank, equal for ties, and whether they were `"numbers"` or `"times"`."""
     column = table.columns[role]
-    texts, kind = pd.Series(column.texts, dtype=object), "numbers"
-    readings = list(as_numbers(texts, table.decimal_point))
-    if all(reading.isna().mean() > 0.5 for reading in readings):
+    texts = pd.Series(column.texts, dtype=object)
+    # It is slow to find that times are not numbers, so a sample decides.
+    sample = texts.iloc[:: len(texts) // 1000 + 1]
+    if all(reading.isna().mean() > 0.5 for reading in as_numbers(sample, table.decimal_point)):
         texts = _with_plain_offsets(texts)
         readings, kind = list(as_times(texts)), "times"
+    else:
+        readings, kind = list(as_numbers(texts, table.decimal_point)), "numbers"
     whole = complete(table, role, readings, kind)
     if kind == "times":
         require_one_sort_of_time(table, role, texts.str.contains(_ZONE).to_numpy(bool))
@@ -113,18 +116,22 @@ def _with_plain_offsets(texts: pd.Series) -> pd.Series:
     def plain(match: re.Match[str]) -> str:
         return f" {match[1]}{'0' * (len(match[2].partition(':')[0]) == 1)}{match[2]}"
 
-    return texts.str.replace(named, plain, regex=True)
+    every = "".join(texts.tolist()).lower()
+    return (
+        texts.str.replace(named, plain, regex=True) if "gmt" in every or "utc" in every else texts
+    )
 
 
 def _parsed(texts: pd.Series) -> pd.Series:
     times = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
     # The general parser is slow, and would take "May" or "3rd" for a date.
-    others = times.isna() & texts.str.contains(r"^[^?]*(?:\d{4}|\d:\d\d|\d.[A-Za-z]{3,}.\d)[^?]*$")
-    if others.any():
+    others = texts[times.isna()]
+    others = others[others.str.contains(r"^[^?]*(?:\d{4}|\d:\d\d|\d.[A-Za-z]{3,}.\d)[^?]*$")]
+    if len(others):
         with warnings.catch_warnings(record=True) as doubts:
             warnings.simplefilter("always")
-            parsed = pd.to_datetime(texts[others], format="mixed", utc=True, errors="coerce")
+            parsed = pd.to_datetime(others, format="mixed", utc=True, errors="coerce")
         # pandas 2 only warns of a zone that it cannot place.
         if not doubts:
-            times = times.mask(others, parsed.dt.as_unit("us"))
+            times = times.fillna(parsed.dt.as_unit("us"))
     return times

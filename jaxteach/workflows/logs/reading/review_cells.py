@@ -1,8 +1,6 @@
-"""What the cells of a review log mean: grades, durations, and ids that a spreadsheet has cut."""
+"""What the cells of a review log mean: grades, durations and states."""
 
 import re
-import unicodedata
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +9,7 @@ from numpy.typing import NDArray
 from jaxteach.errors import InputError
 from jaxteach.host.checks import values
 from jaxteach.host.checks.values import Floats
+from jaxteach.host.checks.words import folded
 from jaxteach.workflows.logs.reading import order
 from jaxteach.workflows.logs.reading.answers import UNSCORED
 from jaxteach.workflows.logs.reading.table import Column, Table
@@ -21,8 +20,6 @@ _GRADES = dict.fromkeys(UNSCORED, UNGRADED) | {
     name: grade for grade, word in enumerate(_WORDS) for name in (word, str(grade))
 }
 _SCALE = "1 (again), 2 (hard), 3 (good) or 4 (easy)"
-_SCIENTIFIC = re.compile(r"(?m)^\d(?:[.,]\d{1,7})?[eE]\+(?:09|[1-9]\d)$")
-_ROUNDED = re.compile(r"\d{6}0{7,}")
 # No typical review is as short as the first, or as long as the second.
 _USUAL_SECONDS = 0.1, 300
 
@@ -85,20 +82,5 @@ def new_cards(table: Table) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     return new[column.codes], (~new & ~unknown)[column.codes]
 
 
-def refuse_lost_digits(table: Table) -> None:
-    """Refuse long ids and times that a spreadsheet has rounded, since cards or days would merge."""
-    for role in filter(table.columns.__contains__, ("learner", "card", "time")):
-        texts: Any = table.columns[role].texts
-        short = _SCIENTIFIC.search("\n".join(texts))
-        if short or (len(texts) > 2 and all(map(_ROUNDED.fullmatch, texts))):
-            raise table.fault(
-                role,
-                texts.tolist().index(short[0]) if short else 0,
-                "has lost digits, as long numbers do in a spreadsheet; "
-                "export the log again, and do not save it from one",
-            )
-
-
 def _words(column: Column) -> list[str]:
-    plain = (unicodedata.normalize("NFKC", text).casefold() for text in column.texts)
-    return [re.sub(r"(?<=\d)[.,]0+$", "", text) for text in plain]
+    return [re.sub(r"(?<=\d)[.,]0+$", "", folded(text)) for text in column.texts]

@@ -15,13 +15,14 @@ from jaxteach.workflows.logs.reading import histories, review_cells
 from jaxteach.workflows.logs.reading.calendar import Calendar, make_calendar
 from jaxteach.workflows.logs.reading.log import (
     Integers,
+    blanks,
     coded,
     count_rows,
-    lookalikes,
     natural,
     unmarked,
     without,
 )
+from jaxteach.workflows.logs.reading.names import like_blanks, lookalikes, lost_digits
 from jaxteach.workflows.logs.reading.table import Column, Source, Table, as_text, read_table
 from jaxteach.workflows.logs.reading.times import Times, read_times
 
@@ -94,7 +95,7 @@ def read_reviews(
     given = {name: value for name, value in given.items() if value is not None}
     calendar = make_calendar(**(vars(usual) if usual else {}) | given)
     table = read_table(source, columns, encoding, reviews=True)
-    read, dropped, notes = count_rows(table), dict[str, int](), list[str]()
+    read, dropped, notes = count_rows(table), dict[str, int](), list(table.notes)
     table, grade = _graded(table, dropped, notes)
 
     role = "day" if "day" in table.columns else "time"
@@ -111,6 +112,7 @@ def read_reviews(
     learner, learner_names = _renumbered(learner[places], learner_names)
     card, card_names = _renumbered(card[places], card_names)
     notes += lookalikes({"learner": learner_names, "card": sorted({*card_names})})
+    notes += like_blanks(table)
     return ReviewLog(
         *(learner, card, day, grade[places], seconds[places], learner_names, card_names),
         calendar=None if times.of_days else calendar,
@@ -123,9 +125,10 @@ def read_reviews(
 
 def _graded(table: Table, dropped: dict[str, int], notes: list[str]) -> tuple[Table, Integers]:
     """Keep the rows that say who gave which card a grade, and when. Returns them and the grades."""
-    review_cells.refuse_lost_digits(table)
-    roles = [role for role in ("learner", "card", "day", "time") if role in table.columns]
-    table = without(table, {f"no {role}": table.columns[role].blank() for role in roles}, dropped)
+    for role in ("learner", "card", "time"):
+        if rounded := lost_digits(table, role):
+            raise rounded
+    table = without(table, blanks(table, "learner", "card", "day", "time"), dropped)
     grade = review_cells.grades(table, notes)
     marked = {
         "no grade": grade == review_cells.UNGRADED,
