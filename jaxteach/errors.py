@@ -8,9 +8,11 @@ class InputError(ValueError):
     """Bad input. The message names the place and the cause.
 
     Example:
-        >>> jaxteach.make_learner(problem, [0.5])
-        Traceback (most recent call last):
-        jaxteach.errors.InputError: theta needs 2 numbers, one for each component, not 1
+        >>> try:
+        ...     jaxteach.make_learner(problem, [0.5])
+        ... except jaxteach.InputError as error:
+        ...     print(error)
+        theta needs 2 numbers, one for each component, not 1
     """
 
 
