@@ -170,7 +170,7 @@ def test_the_core_runs_nested_and_strictly(name, dtype, monkeypatch):
     Promotion and leaks fail while tracing, so float64 goes no further than that. A leak does not
     depend on the dtype, and the search for one is slow, so it is made once.
     """
-    monkeypatch.setattr(optimistic_plans, "_MOST_SHARED", 32)  # each θ makes its own table
+    monkeypatch.setattr(optimistic_plans, "MOST_SHARED", 32)  # each θ makes its own table
     (function, oracle), each = CORE[name], PartitionSpec("devices")
 
     def on_device(thetas):

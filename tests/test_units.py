@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import jaxteach
+from jaxteach.host.units import doubts_about_units
 from tests.helpers import assert_mean, dense_components, random_problem, rows
 
 FACTORS = 10.0 ** np.arange(-6, 7, 3)
@@ -140,3 +141,37 @@ def test_a_hopeless_particle_neither_stops_a_teacher_nor_leads_it(kind):
     scenario = jaxteach.make_scenario(problem, [1, 0], starts=[0])
     results = jaxteach.sweep(scenario, kind(particles=np.eye(2)), seeds=200, repeats=2)
     assert_mean(rows(results.isel(repeat=1))[0], jaxteach.solve(problem, [1, 0]).values[0])
+
+
+def shifted(shift):
+    """The same learner for any `shift`, with θ in a square that has been moved by it."""
+    kernels = dense_components(random_problem(0, states=6))
+    slope, axes = (kernels[1] - kernels[0]) / 2, np.eye(3)
+    square = {"A": [*axes[:2], *-axes[:2]], "b": [shift + 1] * 2 + [-shift] * 2}
+    problem = jaxteach.make_problem(
+        components=[slope, slope, kernels[0] - 2 * shift * slope],
+        constraints=square | {"A_eq": axes[2:], "b_eq": [1]},
+        goal=[5],
+    )
+    return jaxteach.make_scenario(problem, [shift + 0.8, shift + 0.2, 1], starts=[0])
+
+
+@pytest.mark.parametrize("confidence", ["ridge", "likelihood"])
+def test_plans_that_rounding_would_stall_are_refused_at_once(confidence):
+    teacher, scenario = jaxteach.OptimisticTeacher(confidence=confidence), shifted(1e5)
+    for teach in (jaxteach.sweep, jaxteach.Lesson):
+        with pytest.raises(jaxteach.InputError, match=r"θ far from 0.*would stall.*float64"):
+            teach(scenario, teacher)
+
+
+@pytest.mark.parametrize(
+    ("shift", "teacher", "dtype", "doubts"),
+    [
+        (0, jaxteach.OptimisticTeacher(lam=1e6), "float32", 0),
+        (100, jaxteach.OptimisticTeacher(), "float32", 0),
+        (1e5, jaxteach.OptimisticTeacher(), "float64", 0),
+        (1e5, jaxteach.PriorTeacher(), "float32", 1),
+    ],
+)
+def test_a_shifted_polytope_is_doubted_only_where_it_blurs_chances(shift, teacher, dtype, doubts):
+    assert len([*doubts_about_units(shifted(shift).problem, [teacher], dtype)]) == doubts

@@ -23,7 +23,7 @@ from jaxteach.core.teachers.protocol import PlanInfo
 
 # The table of shared plans is filled this many at a time, each batch starting from the last.
 _BATCH = 16
-_MOST_SHARED = 512
+MOST_SHARED = 512
 _TABLE_WORK = 2**27  # entries of φ that one backup of the whole table may read
 # φ_V is kept for the shared plans if rows are longer than this, and it has at most so many entries.
 _SHORT_ROW, _MOST_KEPT = 16, 2**22
@@ -98,7 +98,7 @@ class Schedule(PyTree):
 
         width = _BATCH if self.problem.features.gains_from_batching else 1
         affordable = _TABLE_WORK // self.problem.features.components.size
-        count = min(max(affordable, _BATCH), _MOST_SHARED) // _BATCH * _BATCH if beyond_first else 1
+        count = min(max(affordable, _BATCH), MOST_SHARED) // _BATCH * _BATCH if beyond_first else 1
         steps = jnp.arange(count, dtype=jnp.int32).reshape(-1, min(count, width))
         zeros = jnp.zeros(self.problem.num_states, self.problem.dtype)
         _, plans = loops.scan(batch, zeros, steps)

@@ -16,7 +16,7 @@ from jaxteach.core.problem.task import Task
 from jaxteach.core.teachers.protocol import Teacher
 from jaxteach.host.scenarios.scenario import Scenario, wrong_prior
 from jaxteach.host.scenarios.task import AnyScenario
-from jaxteach.host.units import doubts_about_costs
+from jaxteach.host.units import doubts_about_units
 from jaxteach.workflows.sweeps.fingerprints import plain, spelled_out
 
 
@@ -112,7 +112,7 @@ def _whole_digest(tree: Any) -> str:
 
 
 def _doubts(scenario: AnyScenario, teachers: Sequence[Teacher], dtype: str) -> Iterator[str]:
-    yield from doubts_about_costs(scenario.problem, teachers, dtype)
+    yield from doubts_about_units(scenario.problem, teachers, dtype)
     if isinstance(scenario.problem, Problem) and scenario.problem.horizon is not None:
         yield "the problem's horizon is for `solve`; episodes run to the goal or to max_steps"
     if not isinstance(scenario, Scenario):

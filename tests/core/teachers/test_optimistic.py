@@ -21,7 +21,7 @@ MAX_STEPS = 100
 @pytest.fixture
 def short_table(monkeypatch):
     """The paper's plans are slow, and the same shared or not. Few episodes here need late ones."""
-    monkeypatch.setattr(optimistic_plans, "_MOST_SHARED", 48)
+    monkeypatch.setattr(optimistic_plans, "MOST_SHARED", 48)
 
 
 @jax.jit
