@@ -15,6 +15,7 @@ from jaxteach.core.engine.driver import Driver, Episode
 from jaxteach.core.learners.protocol import LearnerProcess
 from jaxteach.core.numerics.digests import program_digest
 from jaxteach.core.numerics.pytree import cast, map_parts, signature
+from jaxteach.core.numerics.shapes import abstract_key
 from jaxteach.core.problem.problem import Problem, Transition
 from jaxteach.core.problem.task import Task
 from jaxteach.core.teachers.protocol import Teacher, is_built_in, writes
@@ -47,7 +48,7 @@ def _rehearsed(
     teacher: Teacher, problem: Problem | Task, learners: LearnerProcess | None, white_box: bool
 ) -> Driver:
     programs: list[Any] = []
-    key = jax.eval_shape(lambda: jax.random.key(0, impl="threefry2x32"))
+    key = abstract_key()
     number: Any = np.int32(0)
     observation, hidden = number, None
     if learners is not None:

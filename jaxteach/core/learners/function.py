@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Self
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.dtypes import prng_key
 from jax.errors import JAXIndexError, JAXTypeError
 
 from jaxteach.core.learners.protocol import Feedback, LearnerProcess
@@ -15,8 +14,10 @@ from jaxteach.core.numerics.digests import program_digest
 from jaxteach.core.numerics.pytree import static
 from jaxteach.core.numerics.shapes import (
     Breach,
+    abstract_key,
     conformed,
     is_array,
+    is_key,
     require_array_leaves,
     types_of,
 )
@@ -93,9 +94,8 @@ class FunctionLearner(LearnerProcess):
         def episode(learner: Self, key: Array, index: Array, action: Array) -> Any:
             return learner.step(key, learner.init(key, index, index)[0], action)
 
-        key = jax.eval_shape(lambda: jax.random.key(0, impl="threefry2x32"))
         index = jax.ShapeDtypeStruct((), jnp.int32)
-        program = jax.make_jaxpr(episode)(self, key, index, action)
+        program = jax.make_jaxpr(episode)(self, abstract_key(), index, action)
         return self.replace(code=program_digest(program), calls_host="callback" in str(program))
 
     def _is_state(self, observation: Any) -> Any:
@@ -123,7 +123,7 @@ class FunctionLearner(LearnerProcess):
 
     def _observed(self, function: str, observation: Any) -> Any:
         breach = _breach(function, "observation")
-        if any(jnp.issubdtype(one.dtype, prng_key) for one in jax.tree.leaves(observation)):
+        if any(map(is_key, jax.tree.leaves(observation))):
             raise breach(types_of(observation), "", "numbers, such as a key's jax.random.key_data")
         if self.allowed is None:
             return observation

@@ -23,7 +23,7 @@ def contract(left: Array, right: Array, axes: tuple[int, int] = (-1, 0)) -> Arra
 
 def small_product(matrix: Array, right: Array) -> Array:
     """Return matrix·right. In each lane of a `vmap`, this fuses where `contract` would not."""
-    return jnp.sum(matrix.reshape(matrix.shape + (1,) * (right.ndim - 1)) * right[None], axis=1)
+    return jnp.sum(spread(matrix, right) * right[None], axis=1)
 
 
 def gather(table: Array, *indices: Any) -> Array:
@@ -96,6 +96,6 @@ def rounding(values: Array) -> Array:
     return ULPS * epsilon(values.dtype) * jnp.abs(values)
 
 
-def spread(vector: Array, batch: Array) -> Array:
-    """Add trailing axes to `vector` so that it broadcasts against `batch`, `[n, ...]`."""
-    return vector.reshape(vector.shape + (1,) * (batch.ndim - 1))
+def spread(array: Array, batch: Array) -> Array:
+    """Give `array` a trailing axis of size 1 for each axis of `batch` after its first."""
+    return array.reshape(array.shape + (1,) * (batch.ndim - 1))

@@ -9,15 +9,14 @@ import numpy as np
 from jax.core import Tracer
 from jax.extend.core import Literal
 
+from jaxteach.core.numerics.shapes import is_key
+
 
 def digest(tree: Any) -> str:
     """Return a hash of a pytree's arrays."""
     hashed = hashlib.sha256()
     for leaf in jax.tree.leaves(tree):
-        is_key = isinstance(leaf, jax.Array) and jax.numpy.issubdtype(
-            leaf.dtype, jax.dtypes.prng_key
-        )
-        array = np.ascontiguousarray(jax.random.key_data(leaf) if is_key else leaf)
+        array = np.ascontiguousarray(jax.random.key_data(leaf) if is_key(leaf) else leaf)
         hashed.update(f"{array.dtype}{array.shape}".encode())
         hashed.update(array.reshape(-1).view(np.uint8).data)
     return hashed.hexdigest()[:16]

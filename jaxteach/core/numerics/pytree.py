@@ -1,7 +1,7 @@
 """Frozen dataclasses that JAX can trace, and whole-tree operations on them."""
 
 import dataclasses
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Self, TypeVar, dataclass_transform
 
 import jax
@@ -98,6 +98,12 @@ def select(condition: Array, new: T, old: T) -> T:
     """
     chosen: T = jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), new, old)
     return chosen
+
+
+def stack(trees: Iterable[T]) -> T:
+    """Join trees of one structure along a new first axis, on the host."""
+    stacked: T = jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+    return stacked
 
 
 def take(tree: T, index: Any) -> T:

@@ -20,6 +20,16 @@ def is_array(value: Any) -> bool:
         return False
 
 
+def is_key(value: Any) -> bool:
+    """Return whether `value` is a JAX key, or an array of them."""
+    return isinstance(value, Array) and jnp.issubdtype(value.dtype, jax.dtypes.prng_key)
+
+
+def abstract_key() -> Any:
+    """Return the shape and type of the keys that the library gives to users' functions."""
+    return jax.eval_shape(lambda: jax.random.key(0, impl="threefry2x32"))
+
+
 def types_of(tree: Any) -> str:
     """Write a pytree with each leaf's type and shape in its place."""
 

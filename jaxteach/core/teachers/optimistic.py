@@ -18,7 +18,7 @@ from jaxteach.core.confidence.regions import Inner
 from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.arrays import computed_once, gather
 from jaxteach.core.numerics.platform import on_gpu
-from jaxteach.core.numerics.pytree import PyTree, select, static
+from jaxteach.core.numerics.pytree import PyTree, select, static, take
 from jaxteach.core.numerics.sampling import choose_packed, pack
 from jaxteach.core.planning.extended import PlannerName
 from jaxteach.core.planning.operator import OptimisticBackup
@@ -139,7 +139,7 @@ class OptimisticTeacher(Teacher[_Shared, _State]):
             )
             usable = jnp.isfinite(plans.values) & plans.converged[:, None]
             largest = jnp.max(jnp.where(usable, plans.values, 0))
-            on_theta0 = jax.tree.map(lambda stack: stack[0], plans)
+            on_theta0 = take(plans, 0)
         delta, bound, scale = (
             jnp.asarray(number, problem.dtype)
             for number in (self.delta, largest, self.radius_scale)
@@ -177,7 +177,7 @@ class OptimisticTeacher(Teacher[_Shared, _State]):
         return shared.ready
 
     def init(self, key: Array, shared: _Shared, previous: _State | None) -> _State:
-        schedule, own = shared.schedule, jax.tree.map(lambda stack: stack[0], shared.table)
+        schedule, own = shared.schedule, take(shared.table, 0)
         state = previous or _State(schedule.first, jnp.int32(0), own)
         if isinstance(schedule.pace, PaperPace):
             return state

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from jaxteach.core.numerics.digests import digest
-from jaxteach.core.numerics.pytree import cast
+from jaxteach.core.numerics.pytree import cast, stack
 from jaxteach.core.planning.schedules.plan import SchedulePlan, plan_schedule
 from jaxteach.core.problem.memory.reviewer import Reviewer
 from jaxteach.core.problem.memory.task import CardTask
@@ -28,9 +28,8 @@ class ScheduleSolver(Solver):
 
     def schedules(self, reviewers: Reviewer) -> SchedulePlan:
         rows, structure = jax.tree.flatten(cast(reviewers, np.float64))
-        plans = [self._of(jax.tree.unflatten(structure, row)) for row in zip(*rows, strict=True)]
-        stacked: SchedulePlan = jax.tree.map(lambda *leaves: np.stack(leaves), *plans)
-        return stacked
+        each = (jax.tree.unflatten(structure, row) for row in zip(*rows, strict=True))
+        return stack(map(self._of, each))
 
     def _of(self, reviewer: Any) -> SchedulePlan:
         if (name := digest(reviewer)) not in self._planned:

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxteach.core.numerics.pytree import T, cast
+from jaxteach.core.numerics.pytree import T, cast, stack
 from jaxteach.core.planning.bellman import Solution
 from jaxteach.core.problem.problem import Learner, Problem
 from jaxteach.host.checks.values import Floats
@@ -70,6 +70,4 @@ def for_each(solver: Callable[[Problem, Learner], T], problem: Problem, learner:
     distinct, places = np.unique(np.atleast_2d(thetas), axis=0, return_inverse=True)
     solved = [solver(problem, learner.replace(theta=theta)) for theta in distinct]
     results = [solved[place] for place in map(int, places)]
-    return (
-        results[0] if thetas.ndim == 1 else jax.tree.map(lambda *leaves: np.stack(leaves), *results)
-    )
+    return results[0] if thetas.ndim == 1 else stack(results)

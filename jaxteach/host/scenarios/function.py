@@ -11,7 +11,8 @@ from jax.tree_util import keystr
 from numpy.typing import ArrayLike
 
 from jaxteach.core.learners.function import FunctionLearner
-from jaxteach.core.numerics.pytree import cast
+from jaxteach.core.numerics.pytree import cast, stack
+from jaxteach.core.numerics.shapes import is_key
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.problem.spaces import Box, Choices, Space
 from jaxteach.core.problem.task import FunctionTask
@@ -54,8 +55,8 @@ def make_function_scenario(
         >>> def step(key, skill, effort):
         ...     skill = skill + effort * jax.random.uniform(key)
         ...     return skill, (), 1 + effort**2, skill >= 1
-        >>> scenario = jaxteach.make_function_scenario(init, step, (0.0, 2.0))
-        >>> int(jaxteach.summarize(jaxteach.sweep(scenario, jaxteach.RandomTeacher())).reached[0])
+        >>> practice = jaxteach.make_function_scenario(init, step, (0.0, 2.0))
+        >>> int(jaxteach.summarize(jaxteach.sweep(practice, jaxteach.RandomTeacher())).reached[0])
         50
     """
     if isinstance(instructions, Problem):
@@ -118,11 +119,11 @@ def _arrays(name: str, tree: Any) -> Any:
         if isinstance(node, list) and not all(map(np.isscalar, node)):
             rows = [_arrays(f"{place}[{number}]", row) for number, row in enumerate(node)]
             try:
-                return jax.tree.map(lambda *leaves: np.stack(leaves), *rows)
+                return stack(rows)
             except ValueError:
                 cause = "its entries differ in shape; a list holds rows, and a tuple parts"
                 raise InputError(f"{place}: {cause}") from None
-        if isinstance(node, jax.Array) and jax.numpy.issubdtype(node.dtype, jax.dtypes.prng_key):
+        if is_key(node):
             raise InputError(f"{place} holds keys; give seeds, and make the keys from them")
         if np.isnan(numbers := values.floats(place, node)).any():
             raise InputError(f"{place} has a NaN")

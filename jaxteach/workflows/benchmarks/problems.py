@@ -3,10 +3,9 @@
 import math
 from typing import Any
 
-import jax
 import numpy as np
 
-from jaxteach.core.numerics.pytree import cast
+from jaxteach.core.numerics.pytree import cast, stack
 from jaxteach.core.problem.problem import Problem
 from jaxteach.core.teachers.optimistic import OptimisticTeacher
 from jaxteach.host.catalog.builders.regression import regression
@@ -60,10 +59,7 @@ def dense_batch(count: int, states: int = 100, actions: int = 20) -> Problem:
     problems = (
         _random(np.random.default_rng(seed), states, actions, None) for seed in range(count)
     )
-    batch: Problem = jax.tree.map(
-        lambda *leaves: np.stack(leaves), *(cast(p, np.float32) for p in problems)
-    )
-    return batch
+    return stack(cast(problem, np.float32) for problem in problems)
 
 
 def sparse_problem(states: int = 10_000, actions: int = 10, slots: int = 10) -> Problem:

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxteach.core.numerics.arrays import contract
+from jaxteach.core.numerics.arrays import contract, spread
 from jaxteach.core.numerics.pytree import static
 from jaxteach.core.problem.feasible.interface import FeasibleSet
 from jaxteach.core.problem.feasible.path import nearest_face
@@ -74,7 +74,7 @@ class Polytope(FeasibleSet):
     def project(self, points: Array) -> Array:
         base = jnp.asarray(self.base_point())
         if self.rank == 0:
-            return jnp.zeros_like(points) + base.reshape(-1, *[1] * (points.ndim - 1))
+            return jnp.zeros_like(points) + spread(base, points)
         start, gram = self.slack(base[None])[0], contract(self.normals, self.normals, (1, 1))
 
         def nearest(end: Array) -> Array:

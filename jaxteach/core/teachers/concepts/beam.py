@@ -8,7 +8,7 @@ from jax import Array, lax
 
 from jaxteach.core.numerics import loops
 from jaxteach.core.numerics.arrays import gather
-from jaxteach.core.numerics.pytree import select, static
+from jaxteach.core.numerics.pytree import select, static, take
 from jaxteach.core.problem.concepts import EXAMPLE, ConceptTask
 from jaxteach.core.teachers.concepts.beliefs import Belief, ModelKind, first_belief
 from jaxteach.core.teachers.protocol import Teacher
@@ -82,7 +82,7 @@ def _search(task: ConceptTask, width: int) -> Array:
         excess = jnp.where(_repeated(fails), jnp.inf, beam.excess)
         scores = excess[:, None] + _FAILURES * beam.left[:, None] * fails
         parents, chosen = jnp.divmod(lax.top_k(-scores.ravel(), width)[1], task.num_items)
-        beam = jax.tree.map(lambda leaf: leaf[parents], beam._replace(excess=excess))
+        beam = take(beam._replace(excess=excess), parents)
         beam = jax.vmap(lambda plan, item: _extended(task, plan, step, item))(beam, chosen)
         return step + 1, beam._replace(excess=beam.excess - jnp.min(beam.excess))
 

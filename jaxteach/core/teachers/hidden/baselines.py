@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxteach.core.numerics.arrays import contract, epsilon, rounding
+from jaxteach.core.numerics.arrays import contract, epsilon, rounding, spread
 from jaxteach.core.numerics.pytree import static
 from jaxteach.core.numerics.sampling import choose
 from jaxteach.core.problem.pomdp import Pomdp
@@ -203,7 +203,7 @@ def _lookahead(pomdp: Pomdp, leaves: Array, beliefs: Array, depth: int) -> Array
     """
     emissions = jnp.transpose(pomdp.emissions, (1, 2, 0))
     moved = contract(jnp.transpose(pomdp.transitions), beliefs, (1, 0))
-    after = moved[:, None] * emissions.reshape(emissions.shape + (1,) * (beliefs.ndim - 1))
+    after = moved[:, None] * spread(emissions, beliefs)
     if depth == 1:
         later = contract(leaves, after, (0, 0))
     else:

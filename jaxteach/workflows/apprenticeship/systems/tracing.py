@@ -14,6 +14,7 @@ import numpy as np
 from jax import Array
 
 from jaxteach.core.numerics.digests import program_digest
+from jaxteach.core.numerics.shapes import abstract_key
 from jaxteach.errors import InputError, located
 from jaxteach.host.checks import values
 from jaxteach.workflows.apprenticeship.methods.continuous import ContinuousDynamics
@@ -22,7 +23,7 @@ from jaxteach.workflows.apprenticeship.methods.functions import Function, Traced
 from jaxteach.workflows.apprenticeship.methods.linear import LinearDynamics
 from jaxteach.workflows.apprenticeship.methods.stepped import SteppedDynamics
 
-# Each argument's name, with its length if it is a vector of floats, or else an example's maker.
+# Each argument's name, with its length if it is a vector of floats, or else an example.
 Arguments = Mapping[str, Any]
 
 
@@ -34,7 +35,8 @@ def as_now(dynamics: ContinuousDynamics, shown: Any) -> tuple[ContinuousDynamics
     checked = partial(traced, repeatable=stepped)
     now: dict[str, Any] = {}
     if isinstance(dynamics, SteppedDynamics):
-        now["step"] = checked("step", dynamics.step, {"key": _key} | state | action, size)
+        takes = {"key": abstract_key()} | state | action
+        now["step"] = checked("step", dynamics.step, takes, size)
     for name, takes, gives in (
         ("features", state | action, width),
         ("reward", state, 1),
@@ -52,7 +54,7 @@ def as_now(dynamics: ContinuousDynamics, shown: Any) -> tuple[ContinuousDynamics
 
 def traced_policy(function: Any, size: int, inputs: int | None, repeatable: bool) -> Traced:
     """Check a demonstrator of a state of this `size`."""
-    takes = {"key": _key, "step": partial(jnp.zeros, (), jnp.int32), "state": size}
+    takes = {"key": abstract_key(), "step": np.int32(0), "state": size}
     with located("demonstrator"):
         return traced("it", function, takes, inputs, repeatable=repeatable)
 
@@ -120,12 +122,8 @@ def traced(
     return found
 
 
-def _key() -> Array:
-    return jax.random.key(0, impl="threefry2x32")
-
-
 def _example(kind: Any, dtype: str, batch: tuple[int, ...]) -> Any:
-    one = np.zeros(kind, dtype) if isinstance(kind, int) else jax.eval_shape(kind)
+    one = np.zeros(kind, dtype) if isinstance(kind, int) else kind
     return jax.ShapeDtypeStruct(batch + one.shape, one.dtype)
 
 
