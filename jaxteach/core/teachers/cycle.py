@@ -14,7 +14,7 @@ from jaxteach.core.problem.problem import Problem
 from jaxteach.core.problem.spaces import Choices
 from jaxteach.core.teachers.protocol import Teacher
 from jaxteach.core.teachers.services import Solver
-from jaxteach.core.teachers.settings import SOLVED
+from jaxteach.core.teachers.settings import SOLVED, as_tuple
 
 # The most names that a message lists.
 _LISTED = 6
@@ -83,10 +83,3 @@ class CycleTeacher(Teacher):
             waits = (jnp.arange(length, dtype=jnp.int32) - state) % length
             state = (state + jnp.min(jnp.where(gather(shared, position), waits, length))) % length
         return gather(self.order, state), (state + 1) % length
-
-
-def as_tuple(given: Any) -> tuple[Any, ...]:
-    """Return a list, an array or a single value as a tuple, which a static field can hold."""
-    given = given.tolist() if hasattr(given, "tolist") else given
-    items: Any = given if isinstance(given, list | tuple | range) else [given]
-    return tuple(one.item() if getattr(one, "shape", None) == () else one for one in items)

@@ -50,3 +50,10 @@ def radius_and_penalty(
     radius = jnp.asarray(delta0, problem.dtype)
     default = jnp.clip(jnp.where(radius > 0, radius, 1) ** -2, 1, 1e12)
     return radius, default if lam is None else jnp.asarray(lam, problem.dtype)
+
+
+def as_tuple(given: Any) -> tuple[Any, ...]:
+    """Return a list, an array or a single value as a tuple, which a static field can hold."""
+    given = given.tolist() if hasattr(given, "tolist") else given
+    items: Any = given if isinstance(given, list | tuple | range) else [given]
+    return tuple(one.item() if getattr(one, "shape", None) == () else one for one in items)

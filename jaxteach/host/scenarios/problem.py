@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from jaxteach.core.problem.feasible.interface import FeasibleSet
 from jaxteach.core.problem.feasible.simplex import Simplex
 from jaxteach.core.problem.problem import Problem
 from jaxteach.errors import InputError, located
 from jaxteach.host.checks import values
-from jaxteach.host.checks.values import Floats, brackets, first, floats
+from jaxteach.host.checks.values import Floats, Mask, brackets, first, floats
 from jaxteach.host.scenarios.dust import warn_of_dust_in_rows
 from jaxteach.host.scenarios.rows import Places, find_dust, make_features
 from jaxteach.host.scenarios.sparse import holds_sparse, sparse_tables
@@ -47,17 +47,17 @@ def make_problem(
         constraints: `A`, `b`, `A_eq` and `b_eq`, for θ in {Aθ ≤ b, A_eq·θ = b_eq} and not in the
             simplex. Components may then be negative.
         states: A name for each state. Where names are numbers, a number that could be one
-            state's name and another's position is refused; a name in quotes never is.
+            state's name and another's index is refused; a name in quotes never is.
         actions: A name for each instruction, likewise.
         layout: `"action-first"` if `transitions`, `components` and `successors` have the axis A
             before S, as pymdptoolbox has it. `cost` and `allowed` are always `[S, A]`.
 
     Raises:
-        InputError: It names the state, the action and the value at fault.
+        InputError: It names the state, the instruction and the value at fault.
 
     Example:
-        >>> problem = jaxteach.make_problem(transitions=[[[0.75, 0.25]], [[0, 1]]], goal=[1])
-        >>> jaxteach.solve(problem).values
+        >>> one_step = jaxteach.make_problem(transitions=[[[0.75, 0.25]], [[0, 1]]], goal=[1])
+        >>> jaxteach.solve(one_step).values
         array([4., 0.])
     """
     if (transitions is None) == (components is None):
@@ -99,9 +99,7 @@ def make_problem(
     return problem
 
 
-def state_mask(
-    name: str, given: Any, count: int, labels: Sequence[str] | None
-) -> NDArray[np.bool_]:
+def state_mask(name: str, given: Any, count: int, labels: Sequence[str] | None) -> Mask:
     """Return `[count]` booleans for states given by number, by name or as booleans."""
     mask = np.zeros(count, bool)
     mask[state_list(name, given, count, labels)] = True
@@ -166,19 +164,17 @@ def _pair_table(name: str, given: Any, shape: Sequence[int]) -> Floats:
     return np.broadcast_to(floats(name, table), shape)
 
 
-def _allowed(
-    given: Any, shape: Sequence[int], goals: NDArray[np.bool_], places: Places
-) -> NDArray[np.bool_]:
+def _allowed(given: Any, shape: Sequence[int], goals: Mask, places: Places) -> Mask:
     table = _pair_table("allowed", True if given is None else given, shape)
     if (bad := first((table != 0) & (table != 1))) is not None:
         raise InputError(f"allowed: {places.pair(*bad)}: {table[bad]:g} is not true or false")
-    allowed: NDArray[np.bool_] = (table == 1) | (goals & ~table.any(axis=1))[:, None]
+    allowed: Mask = (table == 1) | (goals & ~table.any(axis=1))[:, None]
     if (bad := first(~np.asarray(allowed.any(axis=1)))) is not None:
         raise InputError(f"allowed: {places.state(*bad)} is not a goal, and has no action")
     return allowed
 
 
-def _cost(given: Any, playable: NDArray[np.bool_], places: Places) -> Floats:
+def _cost(given: Any, playable: Mask, places: Places) -> Floats:
     cost = np.where(playable, _pair_table("cost", given, playable.shape), 0.0)
     if (bad := first(~np.isfinite(cost) | (cost < 0))) is not None:
         hint = "; forbid an action with `allowed`" if cost[bad] == np.inf else ""

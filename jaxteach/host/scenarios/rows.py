@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jaxteach.core.numerics.arrays import epsilon
 from jaxteach.core.problem.feasible.interface import FeasibleSet
 from jaxteach.core.problem.feasible.simplex import Simplex
 from jaxteach.core.problem.features import DenseFeatures, Features, SparseFeatures
 from jaxteach.errors import InputError
-from jaxteach.host.checks.values import Floats, first
+from jaxteach.host.checks.values import Floats, Mask, first
 
 # Rows typed to six digits, or summed in float32, are this close to 1.
 SUM_TOLERANCE = 1e-4
@@ -38,7 +37,7 @@ class Places:
         return f"{self.state(state)}, action {action}{label}"
 
 
-def find_dust(chances: Floats) -> NDArray[np.bool_]:
+def find_dust(chances: Floats) -> Mask:
     """Mark the entries at rounding's level: float64's, or float32's in a row of float32 numbers."""
     dust = (chances > _LEAST * epsilon(float)) & (chances < LARGEST_DUST)
     if dust.any():
@@ -56,7 +55,7 @@ def make_features(
     weights: Floats,
     successors: Floats | None,
     feasible: FeasibleSet,
-    playable: NDArray[np.bool_],
+    playable: Mask,
     places: Places,
 ) -> Features:
     """Check and normalise `weights`, `[d, S, A, K]`, in place. Unread rows become self-loops."""
@@ -99,9 +98,7 @@ def make_features(
     return DenseFeatures(components, _constant_components(weights, playable), signed=signed)
 
 
-def _check_kernel(
-    kernel: Floats, playable: NDArray[np.bool_], at: str, places: Places, slack: float
-) -> None:
+def _check_kernel(kernel: Floats, playable: Mask, at: str, places: Places, slack: float) -> None:
     if (bad := first(kernel < -slack)) is not None:
         raise InputError(
             f"{at}: {places.pair(*bad[:2])}: entry {bad[2]} is {kernel[bad]:.6g}, "
@@ -138,7 +135,7 @@ def _merge_repeats(weights: Floats, successors: Any) -> None:
         weights[:, states, actions, dropped], successors[states, actions, dropped] = 0, states
 
 
-def _constant_components(weights: Floats, playable: NDArray[np.bool_]) -> tuple[int, ...]:
+def _constant_components(weights: Floats, playable: Mask) -> tuple[int, ...]:
     """Find the components whose rows are equal but for rounding, and make them equal."""
     state, action = first(playable) or (0, 0)
     constant = []

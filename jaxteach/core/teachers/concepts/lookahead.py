@@ -16,9 +16,8 @@ from jaxteach.core.problem import concepts
 from jaxteach.core.problem.concepts import ACTIVITIES, EXAMPLE, NOTHING, QUIZ, ConceptTask
 from jaxteach.core.problem.problem import Transition
 from jaxteach.core.teachers.concepts.beliefs import Belief, HeldBelief, ModelKind, first_belief
-from jaxteach.core.teachers.cycle import as_tuple
 from jaxteach.core.teachers.protocol import PlanInfo, Teacher
-from jaxteach.core.teachers.settings import Check
+from jaxteach.core.teachers.settings import Check, as_tuple
 
 _DISCOUNT = 0.99
 # A learner who lacks the target is taken to need this many more of the cheapest activity.
