@@ -46,6 +46,7 @@ class Outcome(PyTree):
         cost: The cost paid.
         adjusted_cost: V*(h0) + Σ [Q*(h, x) − V*(h)]. It has the mean of `cost` and far less
             variance. It is `inf` if the start, or an instruction, made the goal uncertain.
+            Where V* is not known, it is the cost.
         steps: The instructions given.
         plans: The plans made during the episode, shared ones included.
         cut_plans: Those whose set was smaller than B.

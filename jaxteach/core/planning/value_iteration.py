@@ -27,7 +27,7 @@ class _Sweep(PyTree):
     error: Array  # a bound on that estimate's error, in exact arithmetic
     noise: Array  # what rounding may add to it
     iterations: Array
-    shift: Array  # to add to `q` outside the goal; kept apart, it does not blur the best action
+    shift: Array  # to add to `q` outside the goal; kept apart, it blurs no choice of instruction
 
 
 def value_iteration(

@@ -64,7 +64,7 @@ class Features(PyTree):
         return mixed - lax.stop_gradient(jnp.where(mixed > noise, 0, mixed))
 
     def follow(self, policy: Array) -> Self:
-        """Return the chain, with A = 1, of actions `[S]` or of action probabilities `[S, A]`."""
+        """Return the chain, with A = 1, of instructions `[S]` or their probabilities `[S, A]`."""
         raise NotImplementedError
 
 

@@ -23,8 +23,8 @@ class Pomdp(Task):
         discount: γ. In a simulation, each step ends the episode with probability 1 − γ.
         rewards: Whether values are reported as rewards, which are negated costs.
         state_names: A name for each state, or None.
-        action_names: Likewise.
-        observation_names: Likewise.
+        action_names: A name for each instruction, or None.
+        observation_names: A name for each observation, or None.
 
     Example:
         >>> pomdp = jaxteach.builtin("knowledge-tracing").problem

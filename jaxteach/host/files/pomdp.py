@@ -46,8 +46,8 @@ def is_pomdp_file(path: Path) -> bool:
 def load_pomdp(path: PathLike) -> Pomdp:
     """Read a file in Cassandra's `.pomdp` format.
 
-    With `discount: 1`, the states that are absorbing and free under every action are goals. The
-    file may have 64 MB, and its transitions and observations 50 million cells, A·S·(S + O).
+    With `discount: 1`, the states that are absorbing and free under every instruction are goals.
+    The file may have 64 MB, and its transitions and observations 50 million cells, A·S·(S + O).
 
     Raises:
         InputError: It names the file, the line and the cause.

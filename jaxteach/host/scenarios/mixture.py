@@ -29,8 +29,8 @@ def make_mixture(
 
     Args:
         kernels: Each is an array `[S, A, S]`; or a pair of successors and probabilities, both
-            `[S, A, K]`, with any K of its own; or a JAX function of a state and an action that
-            returns one row in either form; or SciPy's sparse matrices, as for `make_problem`.
+            `[S, A, K]`, with any K of its own; or a JAX function of a state and an instruction
+            that returns one row in either form; or SciPy's sparse matrices, as for `make_problem`.
         num_states: S, if there are functions.
         num_actions: A, likewise.
         **rules: `cost`, `goal` and the other arguments of `make_problem`.

@@ -12,7 +12,7 @@ from jaxteach.host.scenarios.rows import SUM_TOLERANCE
 
 
 def probabilities(problem: Problem, given: ArrayLike) -> Floats:
-    """Return `[S, A]` probabilities, from those or from an action for each state."""
+    """Return `[S, A]` probabilities, from those or from an instruction for each state."""
     policy = values.finite("policy", given)
     if policy.shape == problem.goal.shape:
         if (bad := values.first(~np.isin(policy, np.arange(problem.num_actions)))) is not None:

@@ -40,20 +40,20 @@ def make_pomdp(
     """Check a finite learner whose state is hidden, and return it as float64 NumPy arrays.
 
     Args:
-        transitions: `[A, S, S]`, a matrix for each action. Rounded rows are renormalised.
+        transitions: `[A, S, S]`, a matrix for each instruction. Rounded rows are renormalised.
         emissions: `[A, S, O]`, the chance of each observation in the state just entered; or
-            `[S, O]`, for all actions.
+            `[S, O]`, for all instructions.
         cost: `[S, A]`, or one number; by default 1.
         reward: The same, in place of `cost`. Values are then reported as rewards.
         start: `[S]` chances; by default equal for all states but the goals.
         goal: States, by number or name, or `[S]` booleans. They become absorbing and free.
         discount: γ. At each step the episode ends with probability 1 − γ.
         states: A name for each state.
-        actions: Likewise.
-        observations: Likewise.
+        actions: A name for each instruction.
+        observations: A name for each observation.
 
     Raises:
-        InputError: It names the state, the action and the value at fault.
+        InputError: It names the state, the instruction and the value at fault.
 
     Example:
         >>> teach, test = [[0.7, 0.3], [0, 1]], [[1, 0], [0, 1]]
@@ -95,8 +95,9 @@ def make_pomdp_scenario(
 
     Args:
         pomdp: What teachers know.
-        learner: The truth: one `Pomdp` or several, with as many states, actions and observations
-            as `pomdp`, which is the default. Its costs are paid, and its goals and discount count.
+        learner: The truth: one `Pomdp` or several, with as many states, instructions and
+            observations as `pomdp`, which is the default. Its costs are paid, and its goals and
+            discount count.
 
     Raises:
         InputError: If the shapes differ, or no teacher could be sure to end an episode.
