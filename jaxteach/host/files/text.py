@@ -1,20 +1,33 @@
 """Text as editors and spreadsheets save it, and the JSON and TOML inside."""
 
-import codecs
 import json
+import math
 import os
+import re
 import tomllib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase, BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from jaxteach.errors import InputError
+from jaxteach.host.checks import notes
 from jaxteach.host.checks.values import shown, whole
 from jaxteach.host.runtime.machine import size_text
 
 PathLike = str | os.PathLike[str]
+
+# The likeliest first. Rarer code pages are left out, since they win on a few names by chance.
+_ALPHABETS = "cp1251", "cp1253", "cp1256", "cp1255", "cp874", "koi8_r"
+_ENCODINGS = [
+    *("utf_8", "cp1252", "cp1251", "cp932", "gb18030", "cp950", "cp949", "euc_jp", "cp1250"),
+    *("cp1254", *_ALPHABETS[1:], "latin_1", "utf_16", "utf_32", "utf_16_le", "utf_16_be"),
+]
+# The library would take the cells on either side of a tab for one word.
+_AS_SPACES = bytes.maketrans(b"\t\r\n", b"   ")
 
 
 @contextmanager
@@ -31,32 +44,93 @@ def opened(path: PathLike, limit: int) -> Iterator[BinaryIO]:
         raise InputError(f"cannot read it: {error.strerror or error}") from None
 
 
+def read_bytes(file: IO[bytes] | BufferedIOBase, limit: int) -> bytes:
+    """Read at most `limit` bytes from a stream that may have no size to check, such as a pipe."""
+    data = BytesIO()
+    while block := file.read(1 << 20):
+        data.write(block)
+        if data.tell() > limit:
+            raise InputError(f"it holds more than the limit of {size_text(limit)}")
+    return data.getvalue()
+
+
 def read_text(path: PathLike, limit: int) -> str:
-    """Read UTF-8, UTF-16 or Windows Latin-1, with any byte-order mark and line ends."""
+    """Read a text file, with a warning if it is not UTF-8."""
     with opened(path, limit) as file:
-        # A pipe has no size to check, so it is read a block at a time.
-        data = bytearray()
-        while (block := file.read(1 << 20)) and len(data) <= limit:
-            data += block
-    if len(data) > limit:
-        raise InputError(f"the file is over the limit of {size_text(limit)}")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif 0 in data[:2]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8-sig", "cp1252", "latin-1"]
-    for encoding in encodings:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" in text:
-            break
-        if not text or text.isspace():
-            raise InputError("the file is empty")
-        return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError("the file is not text")
+        text, guess = decode(read_bytes(file, limit))
+    if guess:
+        notes.add("{}", f"{path}: {guess}; to be sure of its names, save it as UTF-8")
+    return text
+
+
+def decode(data: bytes, encoding: str | None = None) -> tuple[str, str | None]:
+    """Return text with plain line ends, and a note if its encoding was guessed and is not UTF-8."""
+    chosen = _detected(data) if encoding is None else encoding
+    try:
+        text = _plain(data.decode(chosen))
+    except UnicodeDecodeError as error:
+        line = _plain(error.object[: error.start].decode(chosen, "replace")).count("\n") + 1
+        raise InputError(f"line {line} is not {chosen}: {error.reason}") from None
+    except (LookupError, TypeError, ValueError):
+        raise InputError(
+            f"unknown encoding {shown(chosen)}; give one such as utf-8, cp1252 or shift_jis"
+        ) from None
+    if "\0" in text:
+        raise InputError("the file is not text" + (f" in {encoding}" if encoding else ""))
+    if not text or text.isspace():
+        raise InputError("the file is empty")
+    return text, None if encoding or chosen == "utf_8" else _guess_note(data, text, chosen)
+
+
+def _detected(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(
+        data.translate(_AS_SPACES),
+        steps=16,
+        threshold=math.inf,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    )
+    named = {min(match.could_be_from_charset, key=_ENCODINGS.index): match for match in matches}
+    doubt = {name: _doubt(name, match.chaos, data[: 1 << 16]) for name, match in named.items()}
+    # Letter frequencies tell the other alphabets apart. They say nothing against Latin letters.
+    if (best := min(doubt, key=doubt.__getitem__)) in _ALPHABETS:
+        rivals = [name for name in _ALPHABETS if name in named]
+        return min(rivals, key=lambda name: doubt[name] - 0.03 * named[name].coherence)
+    return best
+
+
+def _doubt(encoding: str, chaos: float, start: bytes) -> float:
+    """Rank a match. The library's own order suits prose, and misreads most short Western logs."""
+    narrow = 0 not in start  # UTF-16 has zero bytes, and is often valid in other encodings
+    if encoding == "utf_8" and narrow:
+        return -math.inf
+    # Western names often look tidier in another code page than in their own.
+    chaos /= 10 if encoding == "cp1252" and narrow else 1
+    # Near ties go to the likelier encoding, and to one that pairs the bytes up.
+    length = len(start.decode(encoding, "ignore")) / len(start)
+    return chaos + 0.001 * _ENCODINGS.index(encoding) + 0.03 * length
+
+
+def _plain(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _guess_note(data: bytes, text: str, encoding: str) -> str:
+    """Name the encoding, the line that ruled out UTF-8, and a word by which to judge the guess."""
+    if encoding.startswith("utf"):
+        return f"the file was read as {encoding.replace('_', '-').upper()}"
+    marked = _plain(data.decode(errors="surrogateescape"))
+    line = marked.count("\n", 0, _first("[\udc80-\udcff]", marked)) + 1
+    at = _first(r"[^\0-\x7f]", text)
+    word = re.split(r"\W", text[max(at - 20, 0) : at])[-1]
+    word += re.split(r"[\0-/:-@]", text[at : at + 20])[0]
+    return f"line {line} is not UTF-8, so the whole file was read as {encoding}, as in {word!r}"
+
+
+def _first(pattern: str, text: str) -> int:
+    return match.start() if (match := re.search(pattern, text)) else 0
 
 
 def parse_json(text: str) -> dict[str, Any]:
@@ -65,7 +139,7 @@ def parse_json(text: str) -> dict[str, Any]:
         content = json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise InputError(
-            f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}"
+            f"line {error.lineno}, column {error.colno}: not valid JSON: {_json_cause(error)}"
         ) from None
     except RecursionError:
         raise InputError("the JSON is nested too deeply") from None
@@ -76,12 +150,34 @@ def parse_json(text: str) -> dict[str, Any]:
     return content
 
 
+def _json_cause(error: json.JSONDecodeError) -> str:
+    found = error.doc[error.pos : error.pos + 2]
+    closes = found.startswith(("]", "}")) and error.doc[: error.pos].rstrip().endswith(",")
+    # Python names the comma itself from 3.13 on.
+    if closes or "trailing comma" in error.msg:
+        return "a trailing comma, which JSON does not allow"
+    if found.startswith(("//", "/*", "#")):
+        return "a comment, which JSON does not allow"
+    return error.msg + _unusual(found[:1])
+
+
 def parse_toml(text: str) -> dict[str, Any]:
     """Parse a TOML document."""
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"not valid TOML: {error}") from None
+        found = ""
+        if place := re.search(r"at line (\d+), column (\d+)\)$", str(error)):
+            found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :]
+        raise InputError(f"not valid TOML: {error}{_unusual(found[:1])}") from None
+
+
+def _unusual(character: str) -> str:
+    """Name a character that may pass for a plain one, as in text pasted from a page."""
+    if character.isascii():
+        return ""
+    name = unicodedata.name(character, "character").lower()
+    return f"; retype the {name} (U+{ord(character):04X}) there"
 
 
 def check_format(version: Any, newest: int) -> None:

@@ -64,7 +64,8 @@ def test_the_malformed_published_file_is_refused():
 def test_the_example_as_any_editor_saves_it(tmp_path):
     path = tmp_path / "saved.pomdp"
     path.write_bytes(EXAMPLE.read_text().replace("\n", "\r\n").encode("utf-16"))
-    pomdp = jaxteach.load_pomdp(path)
+    with pytest.warns(jaxteach.TeachingWarning, match="saved.pomdp: the file was read as UTF-16"):
+        pomdp = jaxteach.load_pomdp(path)
     assert pomdp.goal.tolist() == [False, False, False, True]
     assert pomdp.cost.tolist() == [[4, 4, 1, 100], [4, 4, 1, 100], [4, 4, 1, 0], [0] * 4]
     assert pomdp.transitions[1, 1].tolist() == [0, 0.6, 0.4, 0]

@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -22,9 +23,10 @@ def load(path, data):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 def test_however_it_was_saved(tmp_path, encoding):
-    assert load(tmp_path / "a.json", TEXT.replace("\n", "\r\n").encode(encoding)) == load(
-        tmp_path / "b.json", TEXT.encode()
-    )
+    named = pytest.warns(jaxteach.TeachingWarning, match=f"(?i)a.json: .*read as {encoding}")
+    with nullcontext() if encoding == "utf-8-sig" else named:
+        saved = load(tmp_path / "a.json", TEXT.replace("\n", "\r\n").encode(encoding))
+    assert saved == load(tmp_path / "b.json", TEXT.encode())
 
 
 def test_an_archive_equals_json(tmp_path):

@@ -1,13 +1,10 @@
-"""A log's columns as literal text, from a CSV file, a data frame or arrays."""
+"""A log's columns as literal text, from a file, a data frame or arrays."""
 
-import csv
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -16,13 +13,15 @@ from numpy.typing import NDArray
 
 from jaxteach.errors import InputError
 from jaxteach.host.checks import values
-from jaxteach.host.files.text import PathLike, read_text
+from jaxteach.host.files.packed import is_workbook, read_unpacked
+from jaxteach.host.files.text import PathLike, decode
 from jaxteach.workflows.logs.reading import columns
+from jaxteach.workflows.logs.reading.delimited import read_delimited
+from jaxteach.workflows.logs.reading.grid import GLIMPSE, Grid, find_header
+from jaxteach.workflows.logs.reading.workbook import read_workbook
 
 LIMIT = 500 * 10**6
 MOST_ROWS = 5 * 10**6
-_DELIMITERS = ",;\t|"
-_HEADER_WITHIN = 50
 _FLOATS = float, np.floating
 
 Source = PathLike | pd.DataFrame | Mapping[str, Any]
@@ -71,6 +70,7 @@ class Table:
         decimal_point: Whether 1.234 is sure to be a fraction.
         unused: By name, the first rows of each column that has no role.
         notes: What the user should know of how it was read.
+        mapping: The columns that the user named, by role.
     """
 
     columns: dict[str, Column]
@@ -79,6 +79,7 @@ class Table:
     decimal_point: bool
     unused: dict[str, Column] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    mapping: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def of_reviews(self) -> bool:
@@ -108,26 +109,61 @@ def read_table(
         return source
     mapping = columns.checked_mapping(mapping)
     if isinstance(source, str | os.PathLike):
-        # Files that were joined keep their byte-order marks.
-        return _from_text(read_text(source, LIMIT).replace("\ufeff", ""), mapping, reviews)
+        return replace(_from_file(source, mapping, encoding, reviews), mapping=mapping)
     if not isinstance(source, pd.DataFrame | Mapping):
         raise InputError(
             f"a log is a path, a data frame or named arrays, not {values.shown(source)}"
         )
+    _refuse_encoding(encoding, "a data frame or arrays")
     try:
         frame = pd.DataFrame(source)
     except ValueError as error:
         raise InputError(f"the log's arrays do not make a table: {error}") from None
     _check_rows(len(frame))
-    header = [str(name) for name in frame.columns]
-    places, missing = columns.find(header, mapping, reviews)
-    if missing:
-        raise columns.absent(header, mapping, missing)
-    found = {
-        role: Column.of(_in_units(frame.iloc[:, place], role)) for role, place in places.items()
+    _, header = find_header([(0, [str(name) for name in frame.columns])], mapping, reviews)
+    used = {role: _in_units(frame.iloc[:, place], role) for role, place in header.places.items()}
+    # Cells with no role may be of any type, even lists.
+    first = frame.head(GLIMPSE).astype(object).map(as_text, na_action="ignore").to_numpy(object)
+    table = _table(Grid(header, used, first, np.arange(len(frame))), decimal_point=True)
+    return replace(table, mapping=mapping)
+
+
+def _from_file(
+    path: PathLike, mapping: Mapping[str, str], encoding: str | None, reviews: bool
+) -> Table:
+    data = read_unpacked(path, LIMIT)
+    if is_workbook(data):
+        _refuse_encoding(encoding, "a workbook")
+        grid, notes = read_workbook(data, mapping, reviews)
+        _check_rows(len(grid.numbers))
+        return _table(grid, notes, decimal_point=True)
+    text, guess = decode(data, encoding)
+    del data
+    _check_rows(text.count("\n") - 1)
+    notes = [f"{guess}; if that is wrong, mend the file or give --encoding"] if guess else []
+    try:
+        grid, delimiter, more = read_delimited(text, mapping, reviews)
+    except InputError as error:
+        # A wrong guess may be why a column was not found.
+        raise InputError(". Note that ".join([str(error), *notes])) from None
+    return _table(grid, notes + more, decimal_point=delimiter in ", ")
+
+
+def _table(grid: Grid, notes: Sequence[str] = (), *, decimal_point: bool) -> Table:
+    names, places = [name.strip() for name in grid.header.names], grid.header.places
+    unused = {
+        name: Column.of(grid.first[:, place])
+        for place, name in enumerate(names)
+        if name and place not in places.values()
     }
-    names = {role: header[place] for role, place in places.items()}
-    return Table(found, names, np.arange(len(frame)), decimal_point=True)
+    found = {role: Column.of(cells) for role, cells in grid.used.items()}
+    called = {role: names[place] for role, place in places.items()}
+    return Table(found, called, grid.numbers, decimal_point, unused, tuple(notes))
+
+
+def _refuse_encoding(encoding: str | None, source: str) -> None:
+    if encoding is not None:
+        raise InputError(f"an encoding applies to a text file, not to {source}")
 
 
 def _in_units(cells: Any, role: str) -> Any:
@@ -135,59 +171,6 @@ def _in_units(cells: Any, role: str) -> Any:
     if cells.dtype.kind == "m" and role in ("day", "seconds", "milliseconds"):
         return cells / pd.Timedelta(f"1 {role}")
     return cells
-
-
-def _from_text(text: str, mapping: Mapping[str, str], reviews: bool) -> Table:
-    _check_rows(text.count("\n") - 1)
-    delimiter, skipped, header = _header(text, mapping, reviews)
-    places, _ = columns.find(header, mapping, reviews)
-    pick, width = itemgetter(*places.values()), len(header)
-    while not header[width - 1].strip():
-        width -= 1
-    cells: list[str] = []
-    numbers, number = [], skipped
-    try:
-        for number, row in enumerate(_rows(text, delimiter, skipped), skipped + 1):
-            if not "".join(row).strip() or row == header:
-                continue
-            if len(row) < width:
-                raise InputError(f"row {number} has {len(row)} cells, and the header has {width}")
-            if len(row) > len(header) and "".join(row[len(header) :]).strip():
-                raise InputError(
-                    f"row {number} has {len(row)} cells, and the header has {width}; "
-                    f"put quotes round a cell that holds {delimiter!r}"
-                )
-            cells += pick(row)
-            numbers.append(number)
-    except csv.Error as error:
-        raise InputError(f"row {number + 1}: a quote is not closed, or the like: {error}") from None
-    grid = np.array(cells, object).reshape(-1, len(places))
-    found = {role: Column.of(column) for role, column in zip(places, grid.T, strict=True)}
-    names = {role: header[place].strip() for role, place in places.items()}
-    return Table(found, names, np.array(numbers, np.intp), decimal_point=delimiter == ",")
-
-
-def _header(text: str, mapping: Mapping[str, str], reviews: bool) -> tuple[str, int, list[str]]:
-    """Return the delimiter, the lines up to the header's own, and its names."""
-    nearest: list[tuple[int, int, int, list[str], list[str]]] = []
-    for number, line in enumerate(islice(_lines(text), _HEADER_WITHIN), 1):
-        for delimiter in _DELIMITERS:
-            header = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True))
-            places, missing = columns.find(header, mapping, reviews)
-            if not missing:
-                return delimiter, number, header
-            nearest.append((-len(places), -len(header), number, header, missing))
-    raise columns.absent(min(nearest)[3], mapping, min(nearest)[4])
-
-
-def _rows(text: str, delimiter: str, skipped: int) -> Iterator[list[str]]:
-    lines = islice(_lines(text), skipped, None)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-
-
-def _lines(text: str) -> Iterator[str]:
-    # Spaces after a closing quote would be an error to a strict reader.
-    return (match[0].rstrip(" \n") + "\n" for match in re.finditer(r".*\n|.+", text))
 
 
 def _check_rows(count: int) -> None:
