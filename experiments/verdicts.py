@@ -1,4 +1,6 @@
-"""How often `compare` claims a gain, on logs simulated from `styles` with 100 learners each."""
+"""How often `compare` is right, on logs simulated from `styles`, with 100 learners by default."""
+
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
@@ -8,31 +10,65 @@ from scipy.stats import binomtest
 import jaxteach
 from jaxteach.plots.style import bars, styled
 
-styles = jaxteach.builtin("styles", levels=8)
+strong = jaxteach.builtin("styles", levels=8)
+slight = jaxteach.builtin("styles", levels=8, matched=(0.5, 0.5, 0), other=(0.42, 0.58, 0))
+weak = jaxteach.builtin("styles", levels=8, matched=(0.7, 0.3, 0), other=(0.25, 0.75, 0))
+types, even = strong.learner.theta, np.full((1, 3), 1 / 3)
+# For each thing that is counted, and each case, whether it happened.
+found = defaultdict(list)
+
+
+def compared(scenario, thetas, size, seed, learners=100):
+    """Compare a log in which instructions were given at random."""
+    results = jaxteach.sweep(
+        scenario.replace(learner=thetas),
+        jaxteach.RandomTeacher(),
+        seeds=learners // len(thetas),
+        root_seed=seed,
+        max_steps=500,
+        trajectories=True,
+    )
+    log = jaxteach.transition_log(results)
+    result = jaxteach.compare(log, types=size, goal=["8"], repeats=sized(20, 2))
+    found["a check fails", "all logs"].append(not result.checks.passed.all())
+    return result
+
+
 # The learners, the K that `compare` is told to fit, and how many logs.
 CASES = {
-    "three types": (styles.learner.theta, None, 10),
-    "identical": (np.full((1, 3), 1 / 3), None, 40),
-    "identical, K forced to 3": (np.full((1, 3), 1 / 3), 3, 40),
-    "identical with a favourite, K forced to 3": (styles.learner.theta[:1], 3, 40),
+    "three types": (types, None, 10),
+    "identical": (even, None, 40),
+    "identical, K forced to 3": (even, 3, 40),
+    "identical with a favourite, K forced to 3": (types[:1], 3, 40),
 }
-rows = []
-for name, (thetas, types, logs) in CASES.items():
-    claims, logs = 0, sized(logs, 1)
-    for seed in range(logs):
-        results = jaxteach.sweep(
-            styles.replace(learner=thetas),
-            jaxteach.RandomTeacher(),
-            seeds=100 // len(thetas),
-            root_seed=seed,
-            max_steps=500,
-            trajectories=True,
-        )
-        claims += jaxteach.compare(jaxteach.transition_log(results), types=types).gain
-    rows.append((name, logs, claims, claims / logs, *binomtest(claims, logs).proportion_ci()))
+for name, (thetas, size, logs) in CASES.items():
+    for seed in range(sized(logs, 1)):
+        result = compared(strong, thetas, size, seed)
+        found["a gain is claimed", name].append(result.gain)
+        if thetas is even:
+            clear = result.advice.evidence == "clear"
+            found["a choice among equals is clear", name].append(clear.any())
 
-table = pd.DataFrame(rows, columns=["learners", "logs", "claims", "share", "low", "high"])
-with report(__file__, table, size=(7, 2.8)) as (ax,):
-    styled(ax, xlabel="share of logs with a claimed gain, with 95% interval")
-    notes = [f"{row.claims} of {row.logs}" for row in table.itertuples()]
-    bars(ax, list(CASES), table.share, table.low, table.high, notes, list(CASES))
+for seed in range(sized(30, 1)):
+    for row in compared(slight, types[:1], 1, seed).advice.itertuples():
+        band = "under 60%" if row.sure < 0.6 else "60% to 90%" if row.sure < 0.9 else "90% or more"
+        found["the choice is right", f"sure {band}"].append(row.instruction == "0")
+
+for seed in range(sized(15, 1)):
+    result = compared(weak, types, 3, seed, 60)
+    found["a gain is claimed", "weak types, 60 learners"].append(result.gain)
+    print(result.outlook)
+    if needed := result.learners_needed:
+        again = compared(weak, types, 3, 1000 + seed, 60 + sized(needed, 0))
+        found["a gain is claimed", "weak types, with the learners asked for"].append(again.gain)
+
+rows = []
+for key, events in sorted(found.items()):
+    test = binomtest(int(sum(events)), len(events))
+    rows.append((*key, test.n, test.k, test.statistic, *test.proportion_ci()))
+table = pd.DataFrame(rows, columns=["event", "case", "tries", "times", "share", "low", "high"])
+with report(__file__, table, size=(9, 5)) as (ax,):
+    styled(ax, xlabel="share, with 95% interval")
+    notes = [f"{row.times} of {row.tries}" for row in table.itertuples()]
+    labels = list(table.event + ": " + table.case)
+    bars(ax, labels, table.share, table.low, table.high, notes, list(table.event))

@@ -9,14 +9,22 @@ import jaxteach
 from jaxteach.cli import log_options as options
 from jaxteach.cli.common import AsJson, print_json, print_table, start_jax, watched
 from jaxteach.cli.terminal import print_lines
+from jaxteach.errors import InputError
 from jaxteach.host.files.writable import require_writable
 
-_TABLE, _PLOTS = "savings.csv", ("learning_curves", "calibration", "savings")
+_PAGE, _PLOTS = "report.html", ("learning_curves", "calibration", "savings")
+_TABLES = "advice", "stopping", "types", "checks", *_PLOTS
+_FINDINGS = (
+    *("ceiling", "gain", "verdict", "notes"),
+    *("recommendations", "assumptions", "learners_needed", "outlook"),
+)
 
 
 def compare(
     log: options.LogFile,
-    out: Annotated[Path | None, typer.Option(help="A folder for the table and the plots.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help=f"A folder for {_PAGE}, the tables and the plots.")
+    ] = None,
     problem: options.ProblemFile = None,
     types: options.Types = None,
     columns: options.Columns = None,
@@ -26,51 +34,82 @@ def compare(
     mastery: options.Mastery = 3,
     goal: options.Goal = None,
     repeats: Annotated[int, typer.Option(help="How often the learners are split in half.")] = 20,
+    penalty: Annotated[
+        float | None,
+        typer.Option(
+            help="For an answer log: a skill left unlearnt, in questions; by default 200."
+        ),
+    ] = None,
+    learners: Annotated[
+        bool, typer.Option("--learners", help="Also list each learner's likely type, by name.")
+    ] = False,
     seed: options.Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Say whether adaptive teaching would help the learners in a log."""
-    from jaxteach.workflows.logs.advice.verdict import percent
-
-    require_writable(out, _TABLE, *(f"{name}.png" for name in _PLOTS))
+    """Advise what to give the learners in a log, and say whether adaptive teaching would help."""
+    tables = [*_TABLES, *["learners"] * learners]
+    files = [_PAGE, *(f"{name}.csv" for name in tables), *(f"{name}.png" for name in _PLOTS)]
+    require_writable(out, *files)
+    for path in (out / name for name in files) if out is not None else ():
+        if path.exists() and log.exists() and path.samefile(log):
+            raise InputError(f"{path}: --out would overwrite what is being read")
     start_jax()
     given = options.parsed(problem, columns, skills, goal)
     given |= {"types": types, "threshold": threshold, "mastery": mastery, "seed": seed}
-    result = jaxteach.compare(log, encoding=encoding, repeats=repeats, progress=watched(), **given)
+    given |= {"encoding": encoding, "repeats": repeats, "penalty": penalty}
+    result = jaxteach.compare(log, progress=watched(), **given)
     if out is not None:
-        _save(result, out)
-    rows = result.savings.to_dict("records")
+        _save(result, out, tables, log.name)
     if as_json:
-        found = {name: getattr(result, name) for name in ("ceiling", "gain", "verdict", "notes")}
-        print_json(options.account(result.model) | found | {"savings": rows})
+        found = {name: getattr(result, name) for name in _FINDINGS}
+        found |= {name: getattr(result, name).to_dict("records") for name in tables}
+        print_json(options.account(result.model) | found)
         return
-    print(f"Even knowing each learner's type would save at most {percent(result.ceiling)}.\n")
+    _print_advice(result, learners)
+    print("\nThe evidence")
     options.print_account(result.model)
+    if result.stopping.empty and not result.savings.empty:
+        _print_savings(result)
+    if out is not None:
+        print_lines(f"The whole report is {out / _PAGE}.")
+    print_lines("", result.outlook, result.verdict)
+
+
+def _print_advice(result: "jaxteach.Comparison", learners: bool) -> None:
+    from jaxteach.workflows.logs.advice import display
+
+    _print_list("What to give" if result.stopping.empty else "When to stop", result.recommendations)
+    failed = result.checks.query("not passed")["finding"] if len(result.checks) else ()
     print()
-    print_table(
-        ("type", "baseline", "its cost", "adaptive cost", "saving", "95% interval"),
-        (
-            (
-                row["type"],
-                row["baseline"],
-                f"{row['baseline_cost']:.4g}",
-                f"{row['cost']:.4g}",
-                percent(row["saving"]),
-                f"{percent(row['low'])} to {percent(row['high'])}",
-            )
-            for row in rows
-        ),
-        left=2,
-    )
-    print_lines("", result.verdict)
+    _print_list("What this assumes", [*result.assumptions, *(f"Failed: {one}" for one in failed)])
+    print()
+    _print_list("The types", display.type_lines(result.types))
+    if learners:
+        print()
+        print_table(*display.learner_cells(result.learners))
 
 
-def _save(result: "jaxteach.Comparison", out: Path) -> None:
+def _print_list(title: str, items: list[str]) -> None:
+    print_lines(title, *(f"- {item}" for item in items))
+
+
+def _print_savings(result: "jaxteach.Comparison") -> None:
+    from jaxteach.workflows.logs.advice import display
+
+    print(f"The log passes {result.checks['passed'].sum()} of {len(result.checks)} checks.")
+    print_lines(display.ceiling_line(result.ceiling), "")
+    print_table(*display.savings_cells(result.savings))
+
+
+def _save(result: "jaxteach.Comparison", out: Path, tables: list[str], title: str) -> None:
+    from jaxteach.host.files.atomic import replacing
     from jaxteach.host.files.tables import write_csv
-    from jaxteach.plots.style import saving
+    from jaxteach.plots.page import pictures, write_page
 
     out.mkdir(parents=True, exist_ok=True)
-    write_csv(result.savings, out / _TABLE)
-    for name in _PLOTS:
-        with saving(out / f"{name}.png") as (ax,):
-            getattr(jaxteach.plots, name)(result, ax)
+    for name in tables:
+        write_csv(getattr(result, name), out / f"{name}.csv")
+    for name, png in (drawn := pictures(result)).items():
+        with replacing(out / f"{name}.png") as file:
+            file.write(png)
+    write_page(result, out / _PAGE, title, "learners" in tables, drawn)

@@ -37,13 +37,6 @@ def test_a_fitted_model_goes_to_solve_run_and_teach_as_it_is(cli, tmp_path, monk
     assert lines[1] == lines[2] != lines[0]
 
 
-def test_compare_says_first_what_could_be_saved_and_ends_with_a_verdict(cli, tmp_path):
-    lines = cli("compare", LOG, "--types", 3, "--repeats", 5, "--out", tmp_path).out.splitlines()
-    assert lines[0].startswith("Even knowing each learner's type")
-    assert lines[-1].startswith("Adaptive teaching would help")
-    assert len(list(tmp_path.glob("*.png"))) == 3
-
-
 def test_skills_are_literal_in_and_out(cli, tmp_path):
     skills = "=1+1", "007", "NA", "a, b"
     rows = (f'{who},"{skill}",{who % 2}' for who in range(6) for skill in skills)

@@ -1,42 +1,43 @@
-"""`compare`: would adaptive teaching help these learners?
+"""`compare`: what should these learners be given, and would adaptive teaching help them?"""
 
-A saving inside one fitted model mostly reflects that model's noise. So the teacher is fitted on
-half of the learners, and the world in which it is scored on the other half.
-"""
-
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
-from scipy.optimize import linear_sum_assignment
-from scipy.special import softmax
+import pandas as pd
 
-from jaxteach.core.engine.outcome import Status
 from jaxteach.core.problem.problem import Problem
-from jaxteach.core.teachers.information_directed import InformationDirectedTeacher
-from jaxteach.core.teachers.protocol import Teacher
-from jaxteach.errors import InputError, TeachingWarning
+from jaxteach.errors import InputError
 from jaxteach.host.checks import values
-from jaxteach.host.checks.values import Floats
-from jaxteach.host.exact.solve import evaluate, solve
+from jaxteach.host.checks.values import Floats, Mask
+from jaxteach.host.exact.solve import solve
 from jaxteach.host.runtime.progress import report, shown
-from jaxteach.host.scenarios.learner import make_learner
-from jaxteach.host.scenarios.scenario import make_scenario
+from jaxteach.workflows.logs.advice import checks, choices, portraits, stopping
 from jaxteach.workflows.logs.advice.comparison import Comparison
-from jaxteach.workflows.logs.advice.verdict import savings_table, verdict
+from jaxteach.workflows.logs.advice.halves import (
+    aligned,
+    fixed_costs,
+    memberships,
+    split,
+    teaching_costs,
+)
+from jaxteach.workflows.logs.advice.outlook import outlook
+from jaxteach.workflows.logs.advice.recommendations import favourite, recommendations
+from jaxteach.workflows.logs.advice.verdict import BASELINES, OF_ANSWERS, savings_table, verdict
 from jaxteach.workflows.logs.likelihoods.types import Types
 from jaxteach.workflows.logs.models import evidence
-from jaxteach.workflows.logs.models.cells import Tabular
-from jaxteach.workflows.logs.models.fit import of_types, tabulate, warn
+from jaxteach.workflows.logs.models.answer_cells import AnswerCells
+from jaxteach.workflows.logs.models.fit import of_types, tabulate
+from jaxteach.workflows.logs.models.model import Model
+from jaxteach.workflows.logs.models.transition_cells import TransitionCells
 from jaxteach.workflows.logs.models.types import types_of
+from jaxteach.workflows.logs.notes import warn
 from jaxteach.workflows.logs.reading.log import about, read_log
 from jaxteach.workflows.logs.reading.table import Source
-from jaxteach.workflows.sweeps.sweep import sweep
 
-_SEEDS = 200
+_NO_TYPES = (
+    "The types predict new learners no better than one does, so they get no advice of their own."
+)
 
 
 def compare(
@@ -51,108 +52,158 @@ def compare(
     mastery: int = 3,
     goal: Sequence[str] | None = None,
     repeats: int = 20,
+    penalty: float | None = None,
     seed: int = 0,
     progress: bool = False,
 ) -> Comparison:
-    """Estimate what the information-directed teacher would save on learners that it has not seen.
+    """Advise which instruction to give, and estimate what adapting would save on new learners.
 
     The arguments are those of `fit`, with `problem` giving only the names, the goal and the costs.
-    The learners are split in half `repeats` times.
+    The learners are split in half `repeats` times, and each half is one resample. An answer log
+    gets each skill's rule for stopping instead, where leaving a skill unlearnt costs `penalty`
+    questions, by default 200.
 
     Example:
         >>> result = jaxteach.compare(log, types=3, goal=["level 8"], repeats=4)
         >>> result.gain, result.savings.shape
         (True, (12, 7))
+        >>> result.recommendations[0]
+        "For type 0: give 'diagram' in every state (best in 100% of resamples)."
     """
     repeats, seed = values.whole("repeats", repeats, least=2, most=1000), values.whole("seed", seed)
     with about(log), shown(progress):
         report("reading")
         rows = read_log(log, columns, threshold, encoding)
-        cells = tabulate(rows, problem, skills, mastery, goal)
+        if penalty is not None and not rows.of_answers:
+            raise InputError("this is a transition log, so `penalty` does not apply")
+        cells: Any = tabulate(rows, problem, skills, mastery, goal)
         if (count := cells.counts.shape[0]) < 4:
             raise InputError(
                 f"too little data: a comparison needs 4 learners, and the log has {count}"
             )
+        rules = _rules(rows, penalty, seed) if rows.of_answers else {}
         model, whole = of_types(cells, types, threshold, seed)
-        size, notes, start = len(model.theta0), list(model.notes), model.scenario.starts[0]
-        random = np.random.default_rng([seed, 3])
-        halves = np.stack([random.permutation(count) < count // 2 for _ in range(repeats)], axis=1)
-        fits = types_of(cells, np.hstack([halves, ~halves]), size, seed)
-    members = _members(cells, whole)
-    worlds = [_aligned(cells, fit, members) for fit in fits[repeats:]]
-    known = solve(model.problem, np.eye(size)).values[:, start]
-    ceiling, table, truncated = np.nan, savings_table(None, None), np.zeros(2, int)
-    if np.isfinite(np.asarray(known)).all():
-        fixed = _fixed_costs(cells, whole, model.problem, start) @ model.theta0
-        ceiling = max(1 - float(model.theta0 @ known / (fixed.min() or 1)), 0)
-        runs = []
-        with shown(progress):
-            for k, pair in enumerate(zip(fits, worlds, strict=False)):
-                report("teaching each split", k, repeats)
-                runs.append(_costs(cells, *pair, seed + k))
-        table = savings_table(
-            np.stack([run[0] for run in runs]), np.stack([w.shares for w in worlds])
-        )
-        truncated = np.sum([run[1] for run in runs], axis=0)
-    for name, episodes in zip(("adaptive", "fixed-order"), truncated, strict=True):
-        if episodes:
-            notes.append(
-                f"{episodes:,} {name} episodes were truncated, so that cost is a lower bound"
-            )
-    warn(notes)
-    gain, words = verdict(table, ceiling, size, bool(truncated[0]))
-    curves = evidence.learning_curves(cells, members.argmax(axis=1))
-    calibration = evidence.calibration(cells, fits[0], ~halves[:, 0])
-    return Comparison(model, ceiling, table, gain, words, curves, calibration, notes)
-
-
-class _InTurn(Teacher):
-    """Gives the allowed instructions one after another."""
-
-    def init(self, key: Array, shared: Problem, previous: Any) -> Array:
-        return jnp.zeros((), jnp.int32)
-
-    def act(
-        self, key: Array, shared: Problem, state: Array, position: Array
-    ) -> tuple[Array, Array]:
-        waits = (jnp.arange(shared.num_actions, dtype=jnp.int32) - state) % shared.num_actions
-        action = jnp.argmin(jnp.where(shared.allowed[position], waits, shared.num_actions))
-        return action, action.astype(jnp.int32) + 1
-
-
-def _costs(cells: Tabular, teacher: Types, world: Types, seed: int) -> tuple[Floats, Any]:
-    """Return the cost of adaptive teaching and of each baseline, `[4, K]`, and the truncations."""
-    believed, start = cells.problem(np.asarray(teacher.tables))
-    truth = cells.problem(np.asarray(world.tables))[0]
-    learner = make_learner(truth, np.eye(len(world.shares)))
-    scenario = make_scenario(
-        believed, learner, starts=[start], theta0=teacher.shares, pure_types=True
+        # An answer log needs only the half that its calibration is fitted on.
+        halves = split(count, repeats, seed)[:, : 1 if rows.of_answers else None]
+        fits = types_of(cells, halves, len(model.theta0), seed)
+        members = memberships(cells, whole)
+        if rows.of_answers:
+            found = rules | _of_answers(cells, model, members)
+        else:
+            found = _of_transitions(cells, model, whole, halves, fits, problem, seed)
+    warn(found["notes"])
+    return Comparison(
+        model=model,
+        learning_curves=evidence.learning_curves(cells, members),
+        calibration=evidence.calibration(cells, fits[0], ~halves[:, 0]),
+        learners=portraits.learners_table(rows.names["learner"], members),
+        **found,
     )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", TeachingWarning)  # `compare` reports their total
-        teachers = [InformationDirectedTeacher(), _InTurn()]
-        results = sweep(scenario, teachers, seeds=_SEEDS, root_seed=seed % 2**31)
-    adaptive, in_turn = results["adjusted_cost"].values.mean(axis=(1, 3, 4), dtype=float)
-    random, pooled = _fixed_costs(cells, teacher, truth, start)
-    truncated = np.count_nonzero(
-        results["status"].values & Status.TRUNCATED.value, axis=(1, 2, 3, 4)
+
+
+def _rules(log: Any, penalty: float | None, seed: int) -> dict[str, Any]:
+    penalty = stopping.PENALTY if penalty is None else penalty
+    report("tracing each skill")
+    table = stopping.stopping_table(log, penalty, seed)
+    return {
+        "stopping": table,
+        "recommendations": stopping.recommendations(table),
+        "assumptions": stopping.assumptions(penalty),
+    }
+
+
+def _of_answers(cells: AnswerCells, model: Model, members: Floats) -> dict[str, Any]:
+    # Independent skills cost the same in any order, so there is nothing to simulate.
+    costs = np.broadcast_to(_known_costs(model), (2, 1 + len(BASELINES), len(model.theta0)))
+    return {
+        "ceiling": 0.0,
+        "savings": savings_table(costs, model.theta0[None]),
+        "gain": False,
+        "verdict": OF_ANSWERS,
+        "notes": list(model.notes),
+        "advice": pd.DataFrame(columns=choices.COLUMNS),
+        "types": portraits.types_table(model, members, portraits.of_answers(cells, members)),
+        "outlook": "No number of learners would let an answer log show a gain.",
+        "checks": pd.DataFrame(columns=checks.COLUMNS),
+    }
+
+
+def _of_transitions(
+    cells: TransitionCells,
+    model: Model,
+    whole: Types,
+    halves: Mask,
+    fits: list[Types],
+    frame: Problem | None,
+    seed: int,
+) -> dict[str, Any]:
+    members, size, repeats = memberships(cells, whole), len(model.theta0), len(fits) // 2
+    resamples = [aligned(cells, fit, members) for fit in fits]
+    ceiling, savings, truncated = _savings(
+        cells, model, whole, fits[:repeats], resamples[repeats:], seed
     )
-    return np.stack([adaptive, random, in_turn, pooled]), truncated
+    report("advising")
+    groups = choices.choices(cells, whole, halves, resamples)
+    descriptions = [portraits.of_transitions(cells, groups[str(kind)]) for kind in range(size)]
+    scores = model.heldout_loglik_per_row
+    # Types that were forced on learners who are alike would turn noise into advice.
+    if not (typed := size > 1 and scores["model"] > scores["pooled"]):
+        groups = {"all": groups["all"]}
+    caution = [_NO_TYPES] * (size > 1 and not typed)
+    advice = choices.advice_table(groups)
+    tested = checks.checks(cells, whole, groups["all"].forward, frame)
+    failures = tested["finding"][~tested["passed"]].tolist()
+    gain, words = verdict(
+        savings, ceiling, size, truncated["adaptive"] > 0, favourite(advice), failures
+    )
+    needed, prospect = None, "The learners needed cannot be estimated without a verdict."
+    if not words.startswith("No verdict"):
+        needed, prospect = outlook(savings, size, len(members), ceiling * typed)
+    cut = [
+        f"{episodes:,} {name} episodes were truncated, so that cost is a lower bound"
+        for name, episodes in truncated.items()
+        if episodes
+    ]
+    return {
+        "ceiling": ceiling,
+        "savings": savings,
+        "gain": gain,
+        "verdict": words,
+        "notes": [*model.notes, *cut],
+        "recommendations": recommendations(advice, groups, cells.log.names["action"]) + caution,
+        "advice": advice.reset_index(drop=True),
+        "types": portraits.types_table(model, members, descriptions),
+        "learners_needed": needed,
+        "outlook": prospect,
+        "assumptions": list(checks.ASSUMPTIONS),
+        "checks": tested,
+        "stopping": pd.DataFrame(columns=stopping.COLUMNS),
+    }
 
 
-def _fixed_costs(cells: Tabular, teacher: Types, truth: Problem, start: int) -> Floats:
-    """Return the exact cost of random and of pooled teaching, `[2, K]`."""
-    pooled, _ = cells.problem(np.asarray(teacher.pooled)[:, None])
-    policies = truth.allowed / truth.allowed.sum(axis=1, keepdims=True), solve(pooled).policy
-    types = np.eye(truth.num_components)
-    return np.stack([evaluate(truth, policy, types)[:, start] for policy in policies])
+def _savings(
+    cells: TransitionCells,
+    model: Model,
+    whole: Types,
+    teachers: list[Types],
+    worlds: list[Types],
+    seed: int,
+) -> tuple[float, pd.DataFrame, dict[str, int]]:
+    """Return the ceiling, the savings over the splits, and each teacher's truncated episodes."""
+    known, names = _known_costs(model), ("adaptive", "fixed-order")
+    if not np.isfinite(known).all():
+        return np.nan, savings_table(None, None), dict.fromkeys(names, 0)
+    fixed = fixed_costs(cells, whole, model.problem, model.scenario.starts[0]) @ model.theta0
+    ceiling, runs = max(1 - float(model.theta0 @ known / (fixed.min() or 1)), 0), []
+    for k, pair in enumerate(zip(teachers, worlds, strict=True)):
+        report("teaching each split", k, len(worlds))
+        runs.append(teaching_costs(cells, *pair, seed + k))
+    costs, truncated = map(np.stack, zip(*runs, strict=True))
+    savings = savings_table(costs, np.stack([world.shares for world in worlds]))
+    return ceiling, savings, dict(zip(names, truncated.sum(axis=0).tolist(), strict=True))
 
 
-def _members(cells: Tabular, fit: Any) -> Floats:
-    return np.asarray(softmax(cells.joint(fit.tables, fit.shares), axis=1))
-
-
-def _aligned(cells: Tabular, fit: Types, members: Floats) -> Types:
-    """Number a fit's types as those of the whole log, by the learners that they share."""
-    _, order = linear_sum_assignment(members.T @ _members(cells, fit), maximize=True)
-    return fit.replace(tables=fit.tables[:, order], shares=fit.shares[order])
+def _known_costs(model: Model) -> Floats:
+    """Return the least cost of teaching each type, were it known."""
+    costs = solve(model.problem, np.eye(len(model.theta0))).values
+    return np.asarray(costs[:, model.scenario.starts[0]])

@@ -1,14 +1,24 @@
 """From the costs in each split to savings, their intervals, and a verdict in words."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from jaxteach.host.checks.values import Floats
 from jaxteach.host.intervals import mean_interval
+from jaxteach.workflows.logs.advice.checks import ASSIGNMENT
+from jaxteach.workflows.logs.advice.wording import counted
 
 BASELINES = "random", "fixed-order", "pooled"
 # A smaller share of the cost counts as nothing.
 _NEGLIGIBLE = 0.005
+OF_ANSWERS = (
+    "No verdict: an answer log cannot show a gain from adaptive teaching, since it records no "
+    "choice between ways to teach. To find one, log the state, which instruction was given and the "
+    "next state, and assign the instructions at random."
+)
 
 
 def savings_table(costs: Floats | None, shares: Floats | None) -> pd.DataFrame:
@@ -37,36 +47,66 @@ def savings_table(costs: Floats | None, shares: Floats | None) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=names)
 
 
-def verdict(savings: pd.DataFrame, ceiling: float, types: int, truncated: bool) -> tuple[bool, str]:
-    """Return whether adapting beats every baseline, and what to tell the user."""
+def verdict(
+    savings: pd.DataFrame,
+    ceiling: float,
+    types: int,
+    truncated: bool,
+    favourite: str | None = None,
+    failures: Sequence[str] = (),
+) -> tuple[bool, str]:
+    """Return whether adapting beats every baseline, and what to tell the user.
+
+    `favourite` is the instruction most advised, and `failures` are the findings of failed checks.
+    """
     if savings.empty:
         return False, "No verdict: the log shows no sure way to the goal."
-    overall = {row["baseline"]: row for row in savings[savings["type"] == "all"].to_dict("records")}
-
-    def beaten(name: str) -> bool:
-        return bool(overall[name]["low"] > 0 and overall[name]["saving"] > _NEGLIGIBLE)
+    rows, gain = overall(savings), False
+    doubt = f"This assumes that {ASSIGNMENT}."
 
     def amount(name: str) -> str:
-        saving, low, high = (percent(overall[name][key]) for key in ("saving", "low", "high"))
+        saving, low, high = (percent(rows[name][key]) for key in ("saving", "low", "high"))
         return f"{saving} ({low} to {high})"
 
-    if all(map(beaten, BASELINES)):
-        if truncated:
-            return False, "No verdict: adaptive teaching looks cheaper, but did not always finish."
+    if not all(map(beaten, rows.values())):
+        if types == 1:
+            reason = "the log supports only one type of learner"
+        elif ceiling <= _NEGLIGIBLE:
+            reason = "even knowing each learner's type would save nothing"
+        else:
+            rivals = (name for name in BASELINES[::-1] if not beaten(rows[name]))
+            rival = min(rivals, key=lambda name: rows[name]["saving"])
+            reason = f"on other learners it saves {amount(rival)} over {rival} teaching"
+        words = f"No gain from adaptive teaching was found: {reason}."
+        if beaten(rows["random"]):
+            words += f" Choosing instructions well saves {amount('random')} over random ones"
+            words += "." if favourite is None else f", above all by giving {favourite!r}."
+            doubt += (
+                f" If {'an instruction' if favourite is None else repr(favourite)} went to "
+                "stronger learners or easier tasks, the true saving may be 0."
+            )
+    elif truncated:
+        words = "No verdict: adaptive teaching looks cheaper, but did not always finish."
+    else:
         losers = savings[(savings["baseline"] == "pooled") & (savings["high"] < -_NEGLIGIBLE)]
         cost = f" It costs type {', '.join(losers['type'])} more." if len(losers) else ""
-        best = min(BASELINES, key=lambda name: overall[name]["saving"])
-        words = f"it saves {amount(best)} over {best} teaching, the best of the baselines.{cost}"
-        return True, f"Adaptive teaching would help: {words}"
-    if types == 1:
-        reason = "the log supports only one type of learner"
-    elif ceiling <= _NEGLIGIBLE:
-        reason = "even knowing each learner's type would save nothing"
-    else:
-        rival = next(name for name in BASELINES[::-1] if not beaten(name))
-        reason = f"on other learners it saves {amount(rival)} over {rival} teaching"
-    choice = f" Choosing instructions well saves {amount('random')} over random ones."
-    return False, f"No gain from adaptive teaching was found: {reason}.{choice * beaten('random')}"
+        best, gain = min(BASELINES, key=lambda name: rows[name]["saving"]), True
+        words = (
+            f"Adaptive teaching would help: it saves {amount(best)} over {best} teaching, "
+            f"the best of the baselines.{cost}"
+        )
+    alarm = [f"Take care: the log fails {counted(len(failures), 'check')}."] * bool(failures)
+    return gain, " ".join([words, doubt, *alarm, *failures])
+
+
+def overall(savings: pd.DataFrame) -> dict[str, dict[Any, Any]]:
+    """Return each baseline's row for all learners."""
+    return {row["baseline"]: row for row in savings[savings["type"] == "all"].to_dict("records")}
+
+
+def beaten(row: dict[Any, Any]) -> bool:
+    """Return whether a row shows a saving."""
+    return bool(row["low"] > 0 and row["saving"] > _NEGLIGIBLE)
 
 
 def percent(share: float) -> str:
