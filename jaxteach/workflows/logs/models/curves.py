@@ -36,7 +36,7 @@ class Point(NamedTuple):
 class Curve:
     """What each learner gives to a learning curve."""
 
-    axes: ClassVar[dict[str, str]]
+    axes: ClassVar[tuple[str, str]]
     """What `step` and `mean` measure."""
 
     def points(self, weights: Floats) -> Iterator[Point]:
@@ -53,7 +53,7 @@ class Accuracy(Curve):
         given: All answers, `[learners, attempts + 1]`.
     """
 
-    axes: ClassVar = {"step": "attempt at a skill", "mean": "share right"}
+    axes = "attempt at a skill", "share right"
 
     right: Floats
     given: Floats
@@ -81,7 +81,7 @@ class Arrivals(Curve):
         steps: The length of the curve.
     """
 
-    axes: ClassVar = {"step": "instructions given", "mean": "share at the goal"}
+    axes = "instructions given", "share at the goal"
 
     ends: Floats
     arrived: Mask
@@ -89,23 +89,28 @@ class Arrivals(Curve):
     steps: int
 
     def points(self, weights: Floats) -> Iterator[Point]:
-        total, finished = weights.sum(), self.arrived | self.fell
-        # The shares at the goal and on the way, and the slope of each in every learner's weight.
+        # Learners who end alike go together, by step and by fate: 0 stopped, 1 fell, 2 arrived.
+        fates = np.where(self.arrived, 2, self.fell)
+        group = 3 * np.minimum(self.ends, self.steps + 1).astype(int) + fates
+        weights, squares = np.bincount(group, weights), np.bincount(group, weights**2)
+        ends, fates = np.divmod(np.arange(len(weights)), 3)
+        total, arrived, finished = weights.sum(), fates == 2, fates > 0
+        # The shares at the goal and on the way, and the slope of each in a learner's weight.
         share, rest, slopes, rest_slopes = 0.0, 1.0, 0 * weights, 0 * weights
         for step in range(1, self.steps + 1):
-            present, ending = self.ends >= step, self.ends == step
+            present, ending = ends >= step, ends == step
             at_risk, known = weights @ present, weights @ (present | finished)
             if known < _FIVE or at_risk < _ONE <= rest * known:
                 return
             if at_risk > 0:
-                events = ending & self.arrived, ending & finished
+                events = ending & arrived, ending & finished
                 arrive, finish = (weights @ event / at_risk for event in events)
                 slopes += rest_slopes * arrive + rest * (events[0] - present * arrive) / at_risk
                 rest_slopes *= 1 - finish
                 rest_slopes -= rest * (events[1] - present * finish) / at_risk
                 share, rest = min(share + rest * arrive, 1), rest * (1 - finish)
             # The number of coin tosses that would give this variance stands in for the learners.
-            spread, variance = share * (1 - share), np.square(weights * slopes).sum()
+            spread, variance = share * (1 - share), squares @ slopes**2
             tosses = min(spread / variance, total) if min(spread, variance) > 1e-12 else known
             censored = weights @ (ending & ~finished)
             yield Point(step, share, *_exact_interval(share, tosses), at_risk, censored)

@@ -26,7 +26,7 @@ def learning_curves(cells: Tabular, kinds: Floats) -> pd.DataFrame:
     for kind, members in enumerate(np.ascontiguousarray(weights.T)):
         rows += [(str(kind), *point) for point in curve.points(members)]
     table = pd.DataFrame(rows, columns=["type", *Point._fields])
-    table.attrs = dict(curve.axes)
+    table.attrs = {"step": curve.axes[0], "mean": curve.axes[1]}
     return table
 
 
