@@ -75,8 +75,9 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str | None]:
         raise InputError(
             f"unknown encoding {shown(chosen)}; give one such as utf-8, cp1252 or shift_jis"
         ) from None
-    if "\0" in text:
-        raise InputError("the file is not text" + (f" in {encoding}" if encoding else ""))
+    if (zero := text.find("\0")) >= 0:
+        line, kind = text.count("\n", 0, zero) + 1, f"{encoding} text" if encoding else "text"
+        raise InputError(f"the file is not {kind}: line {line} holds a NUL character")
     if not text or text.isspace():
         raise InputError("the file is empty")
     return text, None if encoding or chosen == "utf_8" else _guess_note(data, text, chosen)

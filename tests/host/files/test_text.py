@@ -95,6 +95,13 @@ def test_a_given_encoding_is_obeyed_without_a_note():
             decode(b"a", unknown)
 
 
+def test_a_nul_character_is_located():
+    with pytest.raises(InputError, match="not text: line 62 holds a NUL"):
+        decode(log("area").encode() + b"p,a\0,1\n")
+    with pytest.raises(InputError, match="not utf-8 text: line 1"):
+        decode(log("area").encode("utf-16-le"), "utf-8")
+
+
 def test_a_pipe_is_read_with_a_warning():
     out, into = os.pipe()
     with os.fdopen(out), pytest.warns(TeachingWarning, match="cp1252, as in 'unités'"):  # noqa: PT031
