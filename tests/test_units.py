@@ -157,10 +157,11 @@ def shifted(shift):
 
 
 @pytest.mark.parametrize("confidence", ["ridge", "likelihood"])
-def test_plans_that_rounding_would_stall_are_refused_at_once(confidence):
+def test_plans_that_rounding_would_stall_are_warned_of_before_they_run(confidence):
     teacher, scenario = jaxteach.OptimisticTeacher(confidence=confidence), shifted(1e5)
     for teach in (jaxteach.sweep, jaxteach.Lesson):
-        with pytest.raises(jaxteach.InputError, match=r"θ far from 0.*would stall.*float64"):
+        # In the tests a warning is an error, so the call ends there.
+        with pytest.raises(jaxteach.TeachingWarning, match=r"θ far from 0.*may stall.*float64"):
             teach(scenario, teacher)
 
 

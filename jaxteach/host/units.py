@@ -16,7 +16,6 @@ from jaxteach.core.teachers.certainty_equivalent import CertaintyEquivalentTeach
 from jaxteach.core.teachers.optimistic import OptimisticTeacher
 from jaxteach.core.teachers.optimistic_plans import MOST_SHARED
 from jaxteach.core.teachers.protocol import Teacher
-from jaxteach.errors import InputError
 from jaxteach.host.exact.solver import HostSolver
 
 _NEAR_ONE = 0.2, 5
@@ -33,11 +32,7 @@ _STALLING = 8
 def doubts_about_units(
     problem: Problem | Task, teachers: Sequence[Teacher], dtype: str
 ) -> Iterator[str]:
-    """Yield a warning for each way in which the scale of the costs, or the origin of θ, matters.
-
-    Raises:
-        InputError: If rounding would keep an optimistic teacher's plans from converging.
-    """
+    """Yield a warning for each way in which the scale of the costs, or the origin of θ, matters."""
     if isinstance(problem, Task):
         return
     teachers = list(_at_any_depth(teachers))
@@ -90,7 +85,8 @@ def _doubts_about_chances(
     if optimistic := [one for one in teachers if isinstance(one, OptimisticTeacher)]:
         value = HostSolver(problem).largest_cost(problem.feasible.base_point())
         if error * value > _STALLING * min(_tolerance(one, problem) for one in optimistic):
-            raise InputError(f"{cause}, and the optimistic teacher's plans would stall; {remedy}")
+            yield f"{cause}, and the optimistic teacher's plans may stall; {remedy}"
+            return
     if error > _IN_CHANCES:
         yield f"{cause}; {remedy}"
 
