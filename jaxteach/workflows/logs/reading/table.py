@@ -40,7 +40,10 @@ class Column:
         codes, distinct = pd.factorize(cells)
         if distinct.dtype.kind == "m":
             distinct = distinct.astype(np.int64)
-        merged, texts = pd.factorize(np.array([*map(as_text, distinct), ""], object))
+        texts = np.array([*map(as_text, distinct), ""], object)
+        if distinct.dtype == object and (codes >= 0).all() and (texts[:-1] == distinct).all():
+            return cls(codes, texts[:-1])  # already tidy, as a million times often are
+        merged, texts = pd.factorize(texts)
         return cls(merged[codes], texts).take(slice(None))
 
     def take(self, rows: Any) -> "Column":
