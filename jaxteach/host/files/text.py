@@ -21,11 +21,14 @@ from jaxteach.host.runtime.machine import size_text
 PathLike = str | os.PathLike[str]
 
 # The likeliest first. Rarer code pages are left out, since they win on a few names by chance.
-_ALPHABETS = "cp1251", "cp1253", "cp1256", "cp1255", "cp874", "koi8_r"
 _ENCODINGS = [
-    *("utf_8", "cp1252", "cp1251", "cp932", "gb18030", "cp950", "cp949", "euc_jp", "cp1250"),
-    *("cp1254", *_ALPHABETS[1:], "latin_1", "utf_16", "utf_32", "utf_16_le", "utf_16_be"),
+    *("utf_8", "cp1252", "cp1251", "gb18030", "cp950", "cp932", "cp949", "cp1253", "cp1256"),
+    *("cp874", "euc_jp", "cp1254", "latin_1", "cp1250"),
+    *("utf_16", "utf_32", "utf_16_le", "utf_16_be"),
 ]
+# A log is not prose, and a few names often look tidier in a wrong encoding. So a match's chaos
+# counts for less in the usual ones, and each place down the list adds a little.
+_CHAOS_WEIGHTS, _CHAOS_A_PLACE = {"utf_8": 0, "cp1252": 0.01}, 0.001
 # The library would take the cells on either side of a tab for one word.
 _AS_SPACES = bytes.maketrans(b"\t\r\n", b"   ")
 
@@ -93,25 +96,13 @@ def _detected(data: bytes) -> str:
         cp_isolation=_ENCODINGS,
         preemptive_behaviour=False,
     )
-    named = {min(match.could_be_from_charset, key=_ENCODINGS.index): match for match in matches}
-    doubt = {name: _doubt(name, match.chaos, data[: 1 << 16]) for name, match in named.items()}
-    # Letter frequencies tell the other alphabets apart. They say nothing against Latin letters.
-    if (best := min(doubt, key=doubt.__getitem__)) in _ALPHABETS:
-        rivals = [name for name in _ALPHABETS if name in named]
-        return min(rivals, key=lambda name: doubt[name] - 0.03 * named[name].coherence)
-    return best
-
-
-def _doubt(encoding: str, chaos: float, start: bytes) -> float:
-    """Rank a match. The library's own order suits prose, and misreads most short Western logs."""
-    narrow = 0 not in start  # UTF-16 has zero bytes, and is often valid in other encodings
-    if encoding == "utf_8" and narrow:
-        return -math.inf
-    # Western names often look tidier in another code page than in their own.
-    chaos /= 10 if encoding == "cp1252" and narrow else 1
-    # Near ties go to the likelier encoding, and to one that pairs the bytes up.
-    length = len(start.decode(encoding, "ignore")) / len(start)
-    return chaos + 0.001 * _ENCODINGS.index(encoding) + 0.03 * length
+    # UTF-16 is often valid in the usual encodings too, but it has zero bytes.
+    weights = {} if 0 in data[:1000] else _CHAOS_WEIGHTS
+    return min(
+        (match.chaos * weights.get(name, 1) + _CHAOS_A_PLACE * _ENCODINGS.index(name), name)
+        for match in matches
+        for name in match.could_be_from_charset
+    )[1]
 
 
 def _plain(text: str) -> str:

@@ -18,17 +18,8 @@ def log(*skills, rows=60):
 
 
 WESTERN = [
-    *(
-        "géométrie",
-        "Zoë",
-        "créé par Éloïse",
-        "cœur",
-        "calcul à trous",
-        "Größen",
-        "Übung",
-        "año",
-        "¿qué es?",
-    ),
+    *("géométrie", "Zoë", "créé", "cœur", "calcul à trous", "Größen", "Übung", "año", "¿qué es?"),
+    *("ação", "ääni", "élève", "déjà"),
     *("frações", "João", "brøk", "Åsa", "Þórður", "Jyväskylä", "più", "m²", "90°", "it’s", "5 €"),
 ]
 LEGACY = {
@@ -59,7 +50,7 @@ def test_wider_unicode_is_read_and_named(skill, encoding):
     )
 
 
-@pytest.mark.parametrize("rows", [5, 60])
+@pytest.mark.parametrize("rows", [1, 5, 60])
 def test_western_names_survive_in_short_files(rows):
     for name in WESTERN:
         text, note = decode(log(name, rows=rows).encode("cp1252"))
