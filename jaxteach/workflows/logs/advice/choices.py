@@ -69,6 +69,7 @@ class Choices:
         before, after = self.values[cells.moves[[0, 2]]]
         moved = cells.moves[0] != cells.moves[2]
         self.forward = np.where(np.isfinite(before), after < before, moved)
+        self.forward |= np.isin(cells.moves[2], cells.goal)  # even where the last step is free
         self.chances = np.add.reduceat(table * self.forward, cells.first)
         self._chosen = np.asarray(plan.policy)[self.state] == self.action
         self._price = np.asarray(problem.cost)[self.state, self.action]
@@ -131,11 +132,11 @@ class Choices:
     def _plan(self, problem: Problem) -> Solution:
         """Solve without the rare instructions, which one lucky row could make look best."""
         most = self._by_state(np.maximum, self.rows)
-        self._rare = (self.rows < FEW_ROWS) & (_RARE * self.rows < most)
+        self._rare = (self.rows < np.minimum(FEW_ROWS, most / _RARE)) & (most >= FEW_ROWS)
         allowed = np.array(problem.allowed)
         allowed[self.state[self._rare], self.action[self._rare]] = False
         plan = solve(problem.replace(allowed=allowed))
-        if self._rare.any() and (lost := np.isinf(plan.values)).any():
+        if self._rare.any() and (lost := np.isinf(np.asarray(plan.values))).any():
             allowed[lost] = np.asarray(problem.allowed)[lost]
             plan = solve(problem.replace(allowed=allowed))
         return plan

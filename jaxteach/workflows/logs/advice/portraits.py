@@ -40,6 +40,8 @@ def of_transitions(cells: TransitionCells, group: Choices) -> str:
         weights = group.rows * pairs
         return f"{group.chances @ weights / max(weights.sum(), 1e-300):.0%}"
 
+    if not np.isfinite(cost := group.values[commonest_start(cells.log)]):
+        return "The log shows no sure way for them to reach the goal."
     if leader := group.leader():
         own = group.action == leader.instruction
         works = (
@@ -51,8 +53,6 @@ def of_transitions(cells: TransitionCells, group: Choices) -> str:
             f"Moves forward {forward(np.ones(len(group.rows)))} of the time, "
             "and no one instruction is clearly best over all states."
         )
-    if not np.isfinite(cost := group.values[commonest_start(cells.log)]):
-        return f"{works} The log shows no sure way to the goal."
     figure = f"{cost:,.0f}" if cost >= 100 else f"{cost:.3g}"
     amount = (
         f"in about {figure} instructions"
