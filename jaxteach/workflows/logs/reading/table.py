@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from jaxteach.errors import InputError
 from jaxteach.host.checks import values
+from jaxteach.host.checks.words import composed
 from jaxteach.host.files.packed import is_workbook, read_unpacked
 from jaxteach.host.files.text import PathLike, decode
 from jaxteach.workflows.logs.reading import columns
@@ -185,4 +185,4 @@ def as_text(cell: Any) -> str:
     """Return a cell as the text that names it."""
     if isinstance(cell, _FLOATS) and float(cell).is_integer():
         return str(int(cell))
-    return " ".join(unicodedata.normalize("NFC", str(cell)).split())
+    return composed(str(cell))
