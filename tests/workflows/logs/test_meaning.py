@@ -78,9 +78,12 @@ def test_a_time_of_day_breaks_the_ties_of_a_mapped_date():
         ("date", WHEN.astype(str).mask(STEP == 3, "absent"), "'absent' cannot be read"),
         ("date", np.where(STEP < 6, "02/01/2024", "01/02/2024"), "two ways"),
         ("time", "1.71E+12", "lost digits"),
-        ("Zeitpunkt", written("%d.%m.%Y %H:%M"), "looks like dates"),
-        ("when", written("%d %B %Y"), "looks like dates"),
-        ("t", 1_710_000_000 + STEP, "looks like dates"),
+        ("Zeitpunkt", written("%d.%m.%Y %H:%M").to_numpy()[::-1], "looks like dates"),
+        ("seen", written("%d %B %Y").to_numpy()[::-1], "looks like dates"),
+        ("seen", written("%d%b%Y:%H:%M:%S").to_numpy()[::-1], "looks like dates"),
+        ("when", written("%m/%d").to_numpy()[::-1], "looks like dates"),
+        ("answerTime", 45_000.5 - STEP, "looks like dates"),
+        ("t", 1_710_000_000 - STEP, "looks like dates"),
     ],
 )
 def test_a_column_that_cannot_be_trusted_is_named_and_moves_no_row(name, column, cause):
@@ -98,6 +101,39 @@ def test_other_columns_are_not_taken_for_times():
     log = read(ANSWERS.assign(**others, item="Unit 12 part 3", school=48213))
     assert (log.order, log.notes) == ("the order of the rows", [])
     assert read(ANSWERS.assign(time=STEP)).notes == []
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"birth_date": [f"{1 + who % 12:02}/{1 + who % 7:02}/2010" for who in WHO]},
+        {"matriculation": 20240101 + WHO % 28},
+        {"updated": WHEN},
+        {"sessionId": 1_500_000_000 + SHUFFLED},
+        {"duration": [f"00:{at % 9:02}:{at % 60:02}" for at in SHUFFLED]},
+        {"comment": np.where(STEP == 2, "due 2024-01-03", "")},
+        {"original": STEP % 2},
+        {"Row": SHUFFLED},
+        {"question": [[step, 2] for step in STEP]},
+    ],
+)
+def test_a_column_that_has_no_say_changes_nothing_and_brings_no_warning(other, tmp_path):
+    frame = ANSWERS.rename(columns={"learner": "Anon Student Id"}).assign(**other)
+    frame.to_csv(path := tmp_path / "log.csv", index=False)
+    for log in (read(frame), read(path)):
+        assert (log.codes["correct"].tolist(), log.notes) == (RIGHT.tolist(), [])
+
+
+def test_dates_under_an_unusual_name_are_judged_by_every_row(tmp_path):
+    frame = ANSWERS.assign(seen=np.where(np.arange(len(WHO)) < 355, "2024-03-02", "2024-03-01"))
+    frame.to_csv(path := tmp_path / "log.csv", index=False)
+    assert all("'seen' was ignored" in read(source).notes[0] for source in (frame, path))
+
+
+def test_a_clock_that_lacks_am_and_pm_does_not_disturb_a_sorted_log():
+    log = read(ANSWERS.assign(date=written("%Y-%m-%d"), time=written("%I:%M")))
+    assert log.codes["correct"].tolist() == RIGHT.tolist()
+    assert "'time' was ignored" in log.notes[0]
 
 
 def test_durations_beside_a_date_leave_each_day_as_it_was():
@@ -193,7 +229,7 @@ def test_pybkts_two_layouts():
     assert ["pyBKT" in note for note in log.notes] == [True, True]
     every = read(content, answer="none", original="none")
     assert cells(every, "skill", "correct") == [("a", 0), ("a", 0), ("a", 1), ("b", 1)]
-    assert read(ANSWERS.assign(original=STEP)).dropped == {}
+    assert read(ANSWERS.assign(order_id=STEP, original=STEP)).dropped == {}
 
 
 def test_retries_under_other_names_are_noticed_and_further_practice_is_not():
@@ -206,7 +242,9 @@ def test_retries_under_other_names_are_noticed_and_further_practice_is_not():
     for first in (0, 1):
         log = read(retried.assign(attempt=attempt + first), attempt="attempt")
         assert (log.dropped, log.codes["correct"].any()) == ({"retry at a step": 180}, False)
+    assert "180 rows look like retries" in read(ANSWERS.assign(is_retry=attempt == 1)).notes[0]
     assert read(ANSWERS.assign(attempt=STEP + 1, problem_id=step)).notes == []
+    assert read(ANSWERS.assign(attempt=1 + SHUFFLED % 3)).notes == []
     with pytest.raises(jaxteach.InputError, match="'late' is not the number of an attempt"):
         read(ANSWERS.assign(attempt="late"), attempt="attempt")
 
@@ -225,6 +263,8 @@ def test_a_reschedule_is_no_wrong_answer():
         "2.02400E+11",
         "2,024E+11",
         2.024e11,
+        "1.23E+08",
+        "1.23456789012345E+17",
         [f"{1.1e12 * (1 + who % 4):.5E}" for who in WHO],
         [f"{123456789012345 + who}000" for who in WHO],
     ],

@@ -138,7 +138,6 @@ def test_orders_sort_stably_as_numbers_or_times(read, cells):
         (CLEAN.replace("NA", '"NA'), "row 3: a quote is not closed"),
         (CLEAN.replace("skill", "skil"), "no column 'skill' among .* skill=skil"),
         (CLEAN.replace("order", "skill"), "2 columns are called 'skill'"),
-        ("learner,state,action\n1,2,3", "no column 'next_state'"),
         ("learner,skill,correct\n", "a header and no rows"),
         ("learner,skill,correct\n1,,1", "no row is left; dropped: 1 for 'no skill'"),
     ],

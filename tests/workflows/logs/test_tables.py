@@ -133,6 +133,27 @@ def test_a_quoted_cell_may_span_lines(read, delimiter, place):
     assert (len(table.numbers), table.notes) == (480, ())
 
 
+def test_a_comment_of_several_lines_may_hold_a_rows_worth_of_commas(read):
+    said = "f(a,b,c,d)\ng(a,b,c,d)", "[[1,0,0,0],\n[0,1,0,0],\n[0,0,1,0]]"
+    table = read(text(",", {(2 + at, 3): f'"{cell}"' for at, cell in enumerate(said)}))
+    assert (len(table.numbers), table.notes) == (480, ())
+
+
+def test_a_comma_in_the_first_name_does_not_make_prose_look_like_rows(read):
+    table = read('learner,note,skill,correct\n"Lee, A","one, two\nthree, four, five",a,1\n')
+    assert used(table) == [["Lee, A", "a", "1"]]
+
+
+def test_stray_quotes_in_prose_do_not_swallow_the_next_row(read):
+    with pytest.raises(InputError, match="row 5: a quote is not closed"):
+        read(text(",", {(5, 3): '"well, yes, or no, maybe', (6, 3): 'so, so"'}))
+
+
+@pytest.mark.parametrize("blank", ["", " ", '""'])
+def test_blank_cells_at_the_end_of_a_row_do_not_count(read, blank):
+    assert len(read(text(",", {(5, 3): "x" + f",{blank}" * 9})).numbers) == 480
+
+
 @pytest.mark.parametrize("number", [2, 200, 201, 202, 481])
 @pytest.mark.parametrize(("cells", "count"), [(-1, "3"), (1, "5"), (3, "7"), (9, r"\d+")])
 def test_a_row_of_another_length_is_named(read, number, cells, count):

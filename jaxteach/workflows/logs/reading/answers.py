@@ -23,7 +23,7 @@ _WRONG = *WRONG, "error", "bug", "initial_hint", "hint_level_change"
 _UNSEEN = "-1", "-1.0"
 UNSCORED = *BLANKS, *_UNSEEN
 # Retries follow a wrong answer nearly always, and further practice does not.
-_AFTER_WRONG = 0.9
+_NEARLY_ALL = 0.9
 _FEW_RETRIES = 5
 
 
@@ -49,7 +49,7 @@ def unscored(table: Table, notes: list[str]) -> dict[str, Mask]:
     column, name = table.columns["correct"], table.names["correct"]
     marked = {
         "study row": _among(column, "study"),
-        "no score": _among(column, *UNSCORED, "unknown"),
+        "no score": _among(column, *UNSCORED, "unknown", "ungraded"),
     }
     if unseen := np.count_nonzero(_among(column, *_UNSEEN)):
         notes.append(
@@ -80,18 +80,24 @@ def _retries(table: Table) -> Mask:
 
 def kept_retries(table: Table, right: NDArray[np.intp], places: NDArray[np.intp]) -> Iterator[str]:
     """Note rows that look like retries by a column that may mean something else."""
-    same = np.diff(table.columns["learner"].codes[places]) == 0
+    learner, skill = (table.columns[role].codes[places] for role in ("learner", "skill"))
+    same = np.diff(learner) == 0
     for role in filter(table.columns.__contains__, ("try", "step")):
         column, name = table.columns[role], table.names[role]
         if role == "try":
-            again, advice = np.diff(_numbers(column)[places]) == 1, f"map attempt={name}"
+            tries, advice = _numbers(column)[places], f"map attempt={name}"
+            again = same & (np.diff(tries) == 1)
+            # A count of practice would not start afresh within one skill.
+            afresh = same & (np.diff(tries) < 0) & (np.diff(skill) == 0)
+            later = np.count_nonzero(tries > np.nanmin(tries, initial=np.inf))
+            numbered = afresh.any() and again.sum() >= _NEARLY_ALL * later
         else:
-            again = (np.diff(column.codes[places]) == 0) & ~column.blank()[places[1:]]
-            advice = "number the attempts in a column, and map attempt=NAME"
-        before = right[places[:-1]][same & again]
-        if len(before) >= _FEW_RETRIES and 1 - before.mean() >= _AFTER_WRONG:
+            again = same & (np.diff(column.codes[places]) == 0) & ~column.blank()[places[1:]]
+            numbered, advice = False, "number the attempts in a column, and map attempt=NAME"
+        before = right[places[:-1]][again]
+        if numbered or (len(before) >= _FEW_RETRIES and 1 - before.mean() >= _NEARLY_ALL):
             yield (
-                f"by column {name!r}, {len(before):,} rows look like retries after a wrong answer, "
+                f"by column {name!r}, {len(before):,} rows look like retries at a step, "
                 f"and were scored; to drop them, {advice}; to keep them, map attempt=none"
             )
             return

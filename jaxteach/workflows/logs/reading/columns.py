@@ -38,14 +38,23 @@ _NAMES = {
     "clock": (
         *("first_transaction_time", "answered_at", "submitted_at", "datetime", "review_time"),
         *("review_datetime", "event_time", "start_time", "step_start_time", "started_at"),
-        *("created_at", "created", "end_time", "step_end_time", "time_of_day", "ts", "time"),
+        *("completed_at", "date/time", "created_at", "created", "end_time", "step_end_time"),
+        *("time_of_day", "ts", "time"),
     ),
-    "try": ("attempt", "attempt_number", "attempt_no", "attempt_num", "try"),
-    "step": ("step_name", "step_id", "step", "problem_id", "question_id", "item_id", "question"),
+    "try": (
+        *("attempt", "attempt_number", "attempt_no", "attempt_num", "attempt#", "attempt_index"),
+        *("try", "retry", "is_retry"),
+    ),
+    "step": (
+        *("step_name", "step_id", "step", "problem_id", "question_id", "item_id", "exercise_id"),
+        *("task_id", "problem_name", "problem", "question", "item", "exercise", "task"),
+    ),
 }
 _RIVALS = {"time": "day", "day": "time", "seconds": "milliseconds", "milliseconds": "seconds"}
 # DataShop adds these two models of skills to every log.
 _STOCK_MODELS = "singlekc", "uniquestep"
+# Without one of these, a column called `original` may mean anything.
+_ASSISTMENTS = "order_id", "skill_name", "skill_id", "assistment_id"
 
 Found = dict[str, list[int]]
 
@@ -82,6 +91,8 @@ def find(
 def _of_steps(header: Sequence[str], mapping: Mapping[str, str]) -> tuple[Found, list[str]]:
     found = _matches(header, mapping, _STEP_ROLES)
     _add_datashops(header, mapping, found)
+    if "original" not in mapping and not _named(header, _ASSISTMENTS):
+        found.pop("original", None)
 
     def distance(kind: tuple[str, ...]) -> tuple[int, float]:
         # A log can do without `next_state`, but a kind that lacks nothing is the likelier.
@@ -113,7 +124,9 @@ def _add_datashops(header: Sequence[str], mapping: Mapping[str, str], found: Fou
     best = sorted(models, key=lambda at: (models[at] != "default", models[at] in _STOCK_MODELS))
     usual = {"skill": best[:1], "correct": _named(header, ["first_attempt"])}
     # pyBKT sorts by `Row`. In DataShop's own exports it only counts the lines.
-    if _named(header, ["correct_first_attempt"]) or not _named(header, _NAMES["clock"]):
+    if _named(header, ["correct_first_attempt"]) or (
+        models and not _named(header, _NAMES["clock"])
+    ):
         usual["order"] = _named(header, ["row"])
     found |= {role: at for role, at in usual.items() if at and role not in {*found, *mapping}}
 

@@ -13,7 +13,8 @@ import pandas as pd
 
 from jaxteach.errors import InputError
 from jaxteach.workflows.logs.reading import grid
-from jaxteach.workflows.logs.reading.grid import Cells, Grid, Numbers
+from jaxteach.workflows.logs.reading.columns import ANSWERS, TRANSITIONS
+from jaxteach.workflows.logs.reading.grid import Cells, Grid, Header, Numbers
 
 _DELIMITERS = ",;\t|"
 _CELLS_AT_ONCE = 500_000
@@ -21,6 +22,8 @@ _CELLS_AT_ONCE = 500_000
 # no byte-order mark of its own.
 _END = "\ufeff"
 _OPEN_QUOTE = "a quote is not closed"
+# The roles whose cells recur from row to row.
+_NAMING = {*TRANSITIONS, *ANSWERS, "card", "grade"}
 
 
 class _RowError(InputError):
@@ -75,12 +78,12 @@ def read_delimited(
     text += "" if text.endswith("\n") else "\n"
     layout, header = grid.find_header(_first_rows(text), mapping, reviews)
     try:
-        return grid.gather(header, _batches(text, layout, header.names)), layout.delimiter, []
+        return grid.gather(header, _batches(text, layout, header)), layout.delimiter, []
     except _RowError as error:
         # Many programs that write tabs quote nothing.
         if layout.delimiter == "\t" and '"' in text and text[layout.start] != '"':
             with suppress(_RowError):
-                batches = _batches(text, replace(layout, quoted=False), header.names)
+                batches = _batches(text, replace(layout, quoted=False), header)
                 note = f"row {error.row}: {_OPEN_QUOTE}, so every quote was read as plain text"
                 return grid.gather(header, batches), layout.delimiter, [note]
         raise InputError(str(error)) from None
@@ -88,30 +91,34 @@ def read_delimited(
 
 def _first_rows(text: str) -> Iterator[tuple[_Layout, list[str]]]:
     """Split the first lines in each way. R's spaces come last, since titles have spaces too."""
-    found = list(islice(re.finditer(r"(?m)^.{0,100000}", text), grid.HEADER_WITHIN + 1))
-    *lines, _ = texts = [match[0].rstrip(" ") for match in found]
+    found = list(islice(re.finditer(r"(?m)^.{0,100000}", text), grid.HEADER_WITHIN))
+    lines = [match[0].rstrip(" ") for match in found]
     ways = [(at, delimiter) for at in range(len(lines)) for delimiter in _DELIMITERS]
     ways += [(at, " ") for at, line in enumerate(lines) if {*line}.isdisjoint(_DELIMITERS)]
     for at, delimiter in ways:
-        spaced = any(line.partition(delimiter)[2][:1] == " " for line in texts[at : at + 2])
+        spaced = lines[at].partition(delimiter)[2][:1] == " "
         names = next(csv.reader([lines[at]], delimiter=delimiter, skipinitialspace=True))
         yield _Layout(at + 1, found[at].start(), delimiter, spaced), names
 
 
-def _batches(text: str, layout: _Layout, names: list[str]) -> Iterator[tuple[Numbers, Cells]]:
+def _batches(text: str, layout: _Layout, header: Header) -> Iterator[tuple[Numbers, Cells]]:
     """Yield the rows from the header on, numbered, with a cell for each name."""
     number, skipped, has_quotes = layout.number, 0, layout.quoted and '"' in text
+    names = header.names
     # A header may end in delimiters that its rows lack.
     needed = max(place for place, name in enumerate(names, 1) if name.strip())
     for cells in _parsed(text, layout, len(names), needed):
         numbers, ends = number + np.arange(len(cells)), cells == _END
         counts = np.where(ends.any(axis=1), ends.argmax(axis=1), cells.shape[1])
         cells[ends] = ""
+        if number == layout.number:
+            skipped = int(_has_row_names(cells, counts, len(names), text[layout.start] == '"'))
         if has_quotes:
-            _restore_breaks(cells, counts, numbers, layout, needed)
+            naming = [skipped + header.places[role] for role in _NAMING & header.places.keys()]
+            widths = range(skipped + needed, skipped + len(names) + 1)
+            _restore_breaks(cells, counts, numbers, layout, widths, naming)
         if number == layout.number:
             cells[0] = ""
-            skipped = int(_has_row_names(cells, counts, len(names), text[layout.start] == '"'))
         width = skipped + len(names)
         beyond = (cells[:, width:] != "").any(axis=1)
         for row in np.flatnonzero((counts < skipped + needed) | beyond):
@@ -126,8 +133,8 @@ def _batches(text: str, layout: _Layout, names: list[str]) -> Iterator[tuple[Num
 
 def _parsed(text: str, layout: _Layout, width: int, needed: int) -> Iterator[Cells]:
     """Leave room beyond the header for row names, for delimiters that end a row, and the mark."""
-    spare = 2
-    while layout.delimiter * spare + "\n" in text:
+    spare, ends = 2, (("", "\n"), (" ", ""), ('""', ""))
+    while any((layout.delimiter + blank) * spare + end in text for blank, end in ends):
         spare *= 2
     width += spare + 2
     try:
@@ -155,20 +162,37 @@ def _parsed(text: str, layout: _Layout, width: int, needed: int) -> Iterator[Cel
 
 
 def _restore_breaks(
-    cells: Cells, counts: Numbers, numbers: Numbers, layout: _Layout, needed: int
+    cells: Cells,
+    counts: Numbers,
+    numbers: Numbers,
+    layout: _Layout,
+    widths: range,
+    naming: list[int],
 ) -> None:
-    """Take the marks out of cells that span lines, unless most of those lines look like rows."""
+    """Take the marks out of cells that span lines, unless those lines are rows.
+
+    They are if most have a row's `widths`, or if one repeats other rows' cells at all of `naming`.
+    """
     delimiter, line_end = layout.delimiter, layout.line_end(cells.shape[1])
     broken = [column for column in cells.T if "\n" in "".join(column)]
+    seen = {place: {*cells[:, place]} for place in naming if broken}
     for row in sorted({at for column in broken for at, cell in enumerate(column) if "\n" in cell}):
         cells[row] = [cell.replace(line_end, "\n") for cell in cells[row]]
         inside = "".join(cell for cell in cells[row] if "\n" in cell)
-        taken = inside.count(delimiter)
+        if (taken := inside.count(delimiter)) + 1 < widths.start:
+            continue
         prose = 2 * inside.count(f"{delimiter} ") > taken and not layout.spaced
-        lines = delimiter.join(cells[row, : counts[row]]).split("\n")
-        like_rows = [line.count(delimiter) + 1 >= needed for line in lines if line.strip()]
-        if taken + 1 >= needed and not prose and 3 * sum(like_rows) > 2 * len(like_rows):
-            effect = f", and joins {len(lines):,} lines that look like rows"
+        joined = delimiter.join(cells[row, : counts[row]]).split("\n")
+        lines = [line.split(delimiter) for line in joined if line.strip()]
+        whole = [line for line in lines if len(line) >= widths.start]
+        fitting = sum(not "".join(line[widths[-1] :]).strip() for line in whole)
+        familiar = any(
+            all(line[place].lstrip() in texts for place, texts in seen.items())
+            for line in whole
+            if line is not lines[0]
+        )
+        if familiar or (not prose and 3 * fitting > 2 * len(lines)):
+            effect = f", and joins {len(joined):,} lines that look like rows"
             raise _stray_quote(numbers[row], effect)
 
 

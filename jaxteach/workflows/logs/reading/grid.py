@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxteach.errors import InputError
-from jaxteach.workflows.logs.reading import columns
+from jaxteach.workflows.logs.reading import columns, looks
 
 HEADER_WITHIN = 50
 GLIMPSE = 200
@@ -24,6 +24,22 @@ class Header:
 
     names: list[str]
     places: dict[str, int]
+
+    def with_dated(self, first: Cells) -> "Header":
+        """Give the roles `dated 0`, … to other columns whose `first` cells may be times.
+
+        A log that has a usual column for its order needs no more of them than those cells.
+        """
+        if self.places.keys() & {"order", "clock", "card"}:
+            return self
+        dated = {
+            f"dated {place}": place
+            for place, name in enumerate(self.names)
+            if name.strip()
+            and place not in self.places.values()
+            and looks.dated(name, first[:, place])
+        }
+        return Header(self.names, self.places | dated)
 
 
 @dataclass(frozen=True)
@@ -61,17 +77,19 @@ def find_header(
 
 def gather(header: Header, batches: Iterable[tuple[Numbers, Cells]]) -> Grid:
     """Join numbered rows of text, but for empty ones and copies of the header."""
-    roles, places = zip(*header.places.items(), strict=True)
+    leading = next(iter(header.places.values()))
     names = [name.strip() for name in header.names]
-    numbers, used, first = [], [], np.empty((0, len(names)), object)
+    used: list[Cells] = []
+    numbers, first = [], np.empty((0, len(names)), object)
     for numbered, cells in batches:
-        idle = "", names[places[0]]
-        kept = np.array([cell.strip() not in idle for cell in cells[:, places[0]]], bool)
+        idle = "", names[leading]
+        kept = np.array([cell.strip() not in idle for cell in cells[:, leading]], bool)
         for row in np.flatnonzero(~kept):
             texts = [cell.strip() for cell in cells[row]]
             kept[row] = any(texts) and texts != names
-        numbers.append(numbered[kept])
-        used.append(cells[:, places][kept])
         first = np.concatenate([first, cells[np.flatnonzero(kept)[: GLIMPSE - len(first)]]])
-    by_role = dict(zip(roles, np.concatenate(used).T, strict=True))
+        header = header if used else header.with_dated(first)
+        numbers.append(numbered[kept])
+        used.append(cells[:, list(header.places.values())][kept])
+    by_role = dict(zip(header.places, np.concatenate(used).T, strict=True))
     return Grid(header, by_role, first, np.concatenate(numbers))

@@ -10,6 +10,8 @@ from jaxteach.workflows.logs.reading.table import Table
 
 BLANKS = "", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "none", "-"
 _SCIENTIFIC = re.compile(r"(?m)^\d(?:[.,]\d{1,7}[eE]\+?|[eE]\+)(?:09|[1-9]\d)$")
+# An id, unlike a time, needs every digit: more than a float holds, or a narrow column shows.
+_SCIENTIFIC_ID = re.compile(r"(?m)^\d[.,](?:\d+[eE]\+(?:1[5-9]|[2-9]\d)|\d{1,5}E\+0[78])$")
 # A spreadsheet shows six digits of a long number, and keeps fifteen.
 _SIX_DIGITS, _FIFTEEN_DIGITS = re.compile(r"\d{6}0{6,}"), re.compile(r"\d{15}0+")
 
@@ -48,8 +50,9 @@ def lost_digits(table: Table, role: str) -> InputError | None:
     filled = [text for text in texts if text]
     # A few numbers can be round by chance, but a whole class can be rounded to one.
     patterns = [_SIX_DIGITS] * (len(filled) > 2 or role == "learner")
-    patterns += [_FIFTEEN_DIGITS] * (len(filled) > 2 and role in ("learner", "card", "answer"))
-    if short := _SCIENTIFIC.search("\n".join(filled)):
+    of_ids, lines = role in ("learner", "card", "answer"), "\n".join(filled)
+    patterns += [_FIFTEEN_DIGITS] * (len(filled) > 2 and of_ids)
+    if short := _SCIENTIFIC.search(lines) or (_SCIENTIFIC_ID.search(lines) if of_ids else None):
         example = short[0]
     elif len({*map(len, filled)}) == 1 and any(all(map(one.fullmatch, filled)) for one in patterns):
         example = filled[0]

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxteach.errors import InputError
-from jaxteach.workflows.logs.reading import dates
+from jaxteach.workflows.logs.reading import dates, looks
 from jaxteach.workflows.logs.reading.order import ranks
 from jaxteach.workflows.logs.reading.table import Table
 from jaxteach.workflows.logs.reading.ties import changes, refined, sort_rows
 
+_UNUSUAL = "it looks like dates or times, under an unusual name"
 _DOUBTS = {
     dates.NUMBERS: "it may hold durations, or other numbers that are no times",
     dates.CLOCKS: "it has times of day, and no dates",
@@ -36,6 +37,17 @@ class _Ranking:
         """Return the changes in `column` from each of a learner's rows to the next."""
         return changes(self.learner, column, np.lexsort((*finer, self.rank, self.learner)))
 
+    def moved_by(self, finer: NDArray[np.intp]) -> bool:
+        """Say whether breaking the ties by `finer` would move a row."""
+        return bool(np.any(self.steps(refined(self.rank, finer)) < 0))
+
+    def strays(self, finer: NDArray[np.intp]) -> bool:
+        """Say whether the rows are in order so far, and `finer` both rises and falls in ties."""
+        as_given = np.argsort(self.learner, kind="stable")
+        steps = changes(self.learner, self.rank, as_given)
+        within = changes(self.learner, finer, as_given)[steps == 0]
+        return bool(np.all(steps >= 0) and np.any(within < 0) and np.any(within > 0))
+
 
 def in_sequence(
     table: Table, right: NDArray[np.intp] | None, notes: list[str]
@@ -48,14 +60,19 @@ def in_sequence(
     ranking = _Ranking(learner, np.zeros(len(learner), np.intp))
     if "order" in table.columns:
         ranking.rank, ranking.used[table.names["order"]] = ranks(table)
-    roles = [role for role in ("date", "clock") if role in table.columns]
+    roles: list[str] = [role for role in ("date", "clock") if role in table.columns]
     if "clock" in roles and dates.has_dates(table.columns["clock"]):
         roles.reverse()
     for role in roles:
         _try_column(ranking, table, role, notes)
+    for role in table.columns:
+        if role.startswith("dated "):
+            ranking.ignored[table.names[role]] = (
+                None if _in_step(ranking, table, role) else _UNUSUAL
+            )
     for name, column in table.unused.items():
-        if dates.has_times(column):
-            ranking.ignored[name] = "it looks like dates or times, under an unusual name"
+        if looks.dated(name, column.texts[column.codes]):
+            ranking.ignored[name] = _UNUSUAL
     settled = (
         "order" in {*table.columns, *table.mapping} or table.names.get("clock") in ranking.used
     )
@@ -89,11 +106,22 @@ def _try_column(ranking: _Ranking, table: Table, role: str, notes: list[str]) ->
         ranking.ignored[name] = None
         cause = f"in the order of {table.names['order']!r}, {back:,} of its times go back"
         notes.append(_ignored(name, cause, ranking))
+    elif kind == dates.CLOCKS and dates.TIMES in ranking.used.values() and ranking.strays(finer):
+        ranking.ignored[name] = "the dates are in order and it is not, so it may be no 24-hour time"
     elif kind == dates.TIMES or (kind == dates.CLOCKS and dates.TIMES in ranking.used.values()):
         ranking.rank, ranking.used[name] = refined(ranking.rank, finer), kind
     else:
-        moves = np.any(ranking.steps(refined(ranking.rank, finer)) < 0)
-        ranking.ignored[name] = _DOUBTS[kind] if moves else None
+        ranking.ignored[name] = _DOUBTS[kind] if ranking.moved_by(finer) else None
+
+
+def _in_step(ranking: _Ranking, table: Table, role: str) -> bool:
+    """Say whether sorting by a column would surely move no row, as for a date of birth."""
+    if not ranking.steps(table.columns[role].codes).any():
+        return True
+    try:
+        return not ranking.moved_by(dates.guessed_ranks(table, role)[0])
+    except InputError:
+        return False
 
 
 def _ignored(name: str, cause: str, ranking: _Ranking) -> str:

@@ -37,7 +37,10 @@ class Column:
     @classmethod
     def of(cls, cells: Any) -> "Column":
         """Read cells of any type. Spacing and Unicode spelling do not count."""
-        codes, distinct = pd.factorize(cells)
+        try:
+            codes, distinct = pd.factorize(cells)
+        except TypeError:  # a frame's cells may be lists
+            codes, distinct = pd.factorize(cells.map(as_text, na_action="ignore"))
         if distinct.dtype.kind == "m":
             distinct = distinct.astype(np.int64)
         texts = np.array([*map(as_text, distinct), ""], object)
@@ -124,9 +127,11 @@ def read_table(
         raise InputError(f"the log's arrays do not make a table: {error}") from None
     _check_rows(len(frame))
     _, header = find_header([(0, [str(name) for name in frame.columns])], mapping, reviews)
-    used = {role: _in_units(frame.iloc[:, place], role) for role, place in header.places.items()}
     # Cells with no role may be of any type, even lists.
-    first = frame.head(GLIMPSE).astype(object).map(as_text, na_action="ignore").to_numpy(object)
+    head = frame.head(GLIMPSE).astype(object)
+    first = head.where(head.notna(), "").map(as_text).to_numpy(object)
+    header = header.with_dated(first)
+    used = {role: _in_units(frame.iloc[:, place], role) for role, place in header.places.items()}
     table = _table(Grid(header, used, first, np.arange(len(frame))), decimal_point=True)
     return replace(table, mapping=mapping)
 
