@@ -13,6 +13,8 @@ from jaxteach.plots.style import bars, styled
 strong = jaxteach.builtin("styles", levels=8)
 slight = jaxteach.builtin("styles", levels=8, matched=(0.5, 0.5, 0), other=(0.42, 0.58, 0))
 weak = jaxteach.builtin("styles", levels=8, matched=(0.7, 0.3, 0), other=(0.25, 0.75, 0))
+# A quick run keeps to one shape of log, and so compiles little.
+slight, weak, few = sized((slight, weak, 60), (strong, strong, 100))
 types, even = strong.learner.theta, np.full((1, 3), 1 / 3)
 # For each thing that is counted, and each case, whether it happened.
 found = defaultdict(list)
@@ -55,11 +57,11 @@ for seed in range(sized(30, 1)):
         found["the choice is right", f"sure {band}"].append(row.instruction == "0")
 
 for seed in range(sized(15, 1)):
-    result = compared(weak, types, 3, seed, 60)
-    found["a gain is claimed", "weak types, 60 learners"].append(result.gain)
+    result = compared(weak, types, 3, seed, few)
+    found["a gain is claimed", f"weak types, {few} learners"].append(result.gain)
     print(result.outlook)
     if needed := result.learners_needed:
-        again = compared(weak, types, 3, 1000 + seed, 60 + sized(needed, 0))
+        again = compared(weak, types, 3, 1000 + seed, few + sized(needed, 0))
         found["a gain is claimed", "weak types, with the learners asked for"].append(again.gain)
 
 rows = []

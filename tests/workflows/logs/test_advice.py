@@ -109,8 +109,13 @@ def test_a_rare_instruction_is_advised_if_it_is_the_only_way_on():
 def test_hundreds_of_thin_states_take_a_few_sentences_and_are_judged_together():
     found = analysed(ladder([0.6, 0.5], 30, levels=300), "300")
     assert (len(found.advice), len(found.words) < 600) == (300, True)
-    assert "prefer '0' where a state is undecided" in found.words
+    assert "prefer '0' where a state is undecided" in found.words.lower()
     assert found.checks.passed.all()
+
+
+def test_many_thin_states_do_not_make_equal_instructions_clear_by_chance():
+    tables = [analysed(ladder([0.5, 0.5], 15, seed, 100), "100").advice for seed in range(20)]
+    assert sum((table.evidence == "clear").any() for table in tables) <= 2
 
 
 FAULTS = {

@@ -53,16 +53,19 @@ class Choices:
     """
 
     def __init__(
-        self, cells: TransitionCells, table: Floats, seen: Floats, counts: Floats, shares: Floats
+        self, cells: TransitionCells, table: Floats, members: Floats, counts: Floats, shares: Floats
     ) -> None:
-        """Take the fitted `table` and the rows `seen`, `[C]`.
+        """Take the fitted `table`, `[C]`, and each learner's weight among its `members`.
 
         The resamples give their `counts` of each cell, `[C, K, B]`, and weights for those types.
         """
         self._cells, (self.state, self.action) = cells, cells.moves[:2, cells.first]
         self._starts = np.flatnonzero(np.diff(self.state, prepend=-1))
         self._place = np.searchsorted(self.state[self._starts], self.state)
-        self.rows = np.add.reduceat(seen, cells.first)
+        places = cells.log.codes["learner"], cells.pair[cells.of_row]
+        taken = sparse.csr_array((np.ones(len(cells.of_row)), places))
+        self.rows, self._takers = taken.T @ members, taken.sign().T @ members
+        self._learners = members.sum()
         problem, _ = cells.problem(table[:, None])
         plan = self._plan(problem)
         self.values = np.asarray(plan.values)
@@ -89,7 +92,8 @@ class Choices:
         gaps[~self._safe] = np.abs(own[self._place[~self._safe]]).max(initial=1)
         at = self._place[best]
         least = np.minimum.reduceat(np.where(rivals[:, None], gaps, np.inf), self._starts)[at]
-        p_value = np.maximum.reduceat(np.where(rivals, _p_values(gaps), 0), self._starts)[at]
+        takers = np.minimum(self._takers, self._by_state(np.add, self._takers * self._chosen))
+        p_values = np.where(rivals, _p_values(gaps, takers), 0)
         second = np.lexsort((self._costs, ~rivals, self._place))[self._starts[at]]
         alone, names = ~rivals[second], self._cells.log.names
         thin = np.minimum(self.rows[best], self.rows[second]).round() < FEW_ROWS
@@ -103,7 +107,7 @@ class Choices:
                 "runner_up": np.where(alone, "", actions[self.action[second]]),
                 "margin": np.where(alone, np.nan, self._costs[second] - self._costs[best]),
                 "rows": self.rows[best].round().astype(int),
-                "p_value": p_value,
+                "p_value": np.maximum.reduceat(p_values, self._starts)[at],
             },
             index=self.state[best],
         )
@@ -123,7 +127,7 @@ class Choices:
         best = int(scores.mean(axis=1).argmin())
         gaps = _gaps(np.delete(scores, best, axis=0), scores[best])
         sure = float(_wins(gaps.min(axis=0)))
-        clear = _p_values(gaps).max() <= _LEVEL and sure >= _LEAST_SURE
+        clear = _p_values(gaps, self._learners).max() <= _LEVEL and sure >= _LEAST_SURE
         return Leader(int(tried[best]), sure) if clear else None
 
     def _by_state(self, combine: np.ufunc, by_pair: Any) -> Any:
@@ -172,17 +176,17 @@ def choices(
 ) -> dict[str, Choices]:
     """Return the choices for each type, and for `"all"`. `fits` are those of `halves`, aligned."""
     tables, by_cell = np.asarray(whole.tables), cells.counts.T
-    seen = by_cell @ memberships(cells, whole)
+    members = memberships(cells, whole)
     parts = (
         memberships(cells, fit) * half[:, None] for fit, half in zip(fits, halves.T, strict=True)
     )
     counts = np.stack([by_cell @ part for part in parts], axis=-1)
     shares = np.stack([fit.shares for fit in fits], axis=-1)
-    mixed = Choices(cells, tables @ np.asarray(whole.shares), seen.sum(axis=1), counts, shares)
+    mixed = Choices(cells, tables @ np.asarray(whole.shares), members.sum(axis=1), counts, shares)
     if len(shares) == 1:
         return {"0": mixed, "all": mixed}
     return {
-        str(kind): Choices(cells, tables[:, kind], seen[:, kind], counts[:, [kind]], np.ones(1))
+        str(kind): Choices(cells, tables[:, kind], members[:, kind], counts[:, [kind]], np.ones(1))
         for kind in range(len(shares))
     } | {"all": mixed}
 
@@ -210,9 +214,10 @@ def _wins(gaps: Floats) -> Floats:
     return np.asarray((1 + np.sign(gaps).mean(axis=-1)) / 2)
 
 
-def _p_values(gaps: Floats) -> Floats:
+def _p_values(gaps: Floats, learners: Any) -> Floats:
     """Test each row's gap. It is two-sided, since the best was picked from the same log."""
     mean = gaps.mean(axis=1)
     scores = mean / np.maximum(gaps.std(axis=1), _TIE * np.abs(mean) + np.finfo(float).tiny)
-    # A half and its other half mirror each other, and so count once.
-    return np.asarray(np.minimum(2 * stdtr(gaps.shape[1] // 2, -scores), 1))
+    # The spread is itself noisy, both with few splits and with few `learners` in a half.
+    degrees = 1 / (2 / gaps.shape[1] + 2 / np.maximum(learners, 1))
+    return np.asarray(np.minimum(2 * stdtr(degrees, -scores), 1))
