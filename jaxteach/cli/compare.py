@@ -9,7 +9,6 @@ import jaxteach
 from jaxteach.cli import log_options as options
 from jaxteach.cli.common import AsJson, print_json, print_table, start_jax, watched
 from jaxteach.cli.terminal import print_lines
-from jaxteach.errors import InputError
 from jaxteach.host.files.writable import require_writable
 
 _PAGE, _PLOTS = "report.html", ("learning_curves", "calibration", "savings")
@@ -49,10 +48,7 @@ def compare(
     """Advise what to give the learners in a log, and say whether adaptive teaching would help."""
     tables = [*_TABLES, *["learners"] * learners]
     files = [_PAGE, *(f"{name}.csv" for name in tables), *(f"{name}.png" for name in _PLOTS)]
-    require_writable(out, *files)
-    for path in (out / name for name in files) if out is not None else ():
-        if path.exists() and log.exists() and path.samefile(log):
-            raise InputError(f"{path}: --out would overwrite what is being read")
+    require_writable(out, *files, inputs=(log, problem))
     start_jax()
     given = options.parsed(problem, columns, skills, goal)
     given |= {"types": types, "threshold": threshold, "mastery": mastery, "seed": seed}

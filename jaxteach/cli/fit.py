@@ -52,11 +52,8 @@ def fit(
     from jaxteach.workflows.logs.reading.reviews import read_reviews
     from jaxteach.workflows.logs.reading.table import read_table
 
-    require_writable(out)
+    require_writable(out, inputs=(log, problem))
     start_jax()
-    for source in filter(None, (log, problem)):
-        if out is not None and out.exists() and source.exists() and out.samefile(source):
-            raise InputError(f"{out}: --out would overwrite what is being read")
     given = options.parsed(problem, columns, skills, goal)
     with about(log):
         rows: Any = read_table(log, given.pop("columns"), encoding)

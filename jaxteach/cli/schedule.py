@@ -55,7 +55,7 @@ def schedule(
     from jaxteach.workflows.logs.memory.schedule import CAVEAT
 
     names = _COSTS, _POLICY, _PLOT, *[_DUE] * (log is not None)
-    require_writable(out, *names)
+    require_writable(out, *names, inputs=(model, log))
     if log is None and {columns, encoding, day_starts, timezone} != {None}:
         raise InputError(
             "--columns, --encoding, --day-starts and --timezone describe --log, which was not given"

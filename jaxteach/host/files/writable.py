@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,16 +11,19 @@ from jaxteach.host.files.atomic import replaceable
 from jaxteach.host.files.text import PathLike
 
 
-def require_writable(out: PathLike | None, *names: str) -> None:
+def require_writable(out: PathLike | None, *names: str, inputs: Iterable[Path | None] = ()) -> None:
     """Refuse a file that could not be saved; or, given `names`, a folder in which they could not.
 
     A name may hold `*`, for files whose names depend on the work. Missing folders pass if they can
-    be made. Nothing is left on the disk.
+    be made. No file may be one of the `inputs`. Nothing is left on the disk.
     """
     if out is None:
         return
+    sources = [source for source in inputs if source and source.exists()]
     for name in names or [""]:
-        _require_file(Path(out, name.replace("*", "_")))
+        _require_file(path := Path(out, name.replace("*", "_")))
+        if path.exists() and any(map(path.samefile, sources)):
+            raise InputError(f"{path}: --out would overwrite what is being read")
         for match in Path(out).glob(name) if "*" in name else ():
             _require_file(match)
 

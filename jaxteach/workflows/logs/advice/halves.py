@@ -7,16 +7,14 @@ half of the learners, and the world in which it is scored on the other half.
 import warnings
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
 from jaxteach.core.engine.outcome import Status
 from jaxteach.core.problem.problem import Problem
+from jaxteach.core.teachers.cycle import CycleTeacher
 from jaxteach.core.teachers.information_directed import InformationDirectedTeacher
-from jaxteach.core.teachers.protocol import Teacher
 from jaxteach.errors import TeachingWarning
 from jaxteach.host.checks.values import Floats, Mask
 from jaxteach.host.exact.solve import evaluate, solve
@@ -57,7 +55,7 @@ def teaching_costs(cells: Tabular, teacher: Types, world: Types, seed: int) -> t
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", TeachingWarning)  # `compare` reports their total
-        teachers = [InformationDirectedTeacher(), _InTurn()]
+        teachers = [InformationDirectedTeacher(), CycleTeacher()]
         results = sweep(scenario, teachers, seeds=_SEEDS, root_seed=seed % 2**31)
     adaptive, in_turn = results["adjusted_cost"].values.mean(axis=(1, 3, 4), dtype=float)
     random, pooled = fixed_costs(cells, teacher, truth, start)
@@ -73,17 +71,3 @@ def fixed_costs(cells: Tabular, teacher: Types, truth: Problem, start: int) -> F
     policies = truth.allowed / truth.allowed.sum(axis=1, keepdims=True), solve(pooled).policy
     types = np.eye(truth.num_components)
     return np.stack([evaluate(truth, policy, types)[:, start] for policy in policies])
-
-
-class _InTurn(Teacher):
-    """Gives the allowed instructions one after another."""
-
-    def init(self, key: Array, shared: Problem, previous: Any) -> Array:
-        return jnp.zeros((), jnp.int32)
-
-    def act(
-        self, key: Array, shared: Problem, state: Array, position: Array
-    ) -> tuple[Array, Array]:
-        waits = (jnp.arange(shared.num_actions, dtype=jnp.int32) - state) % shared.num_actions
-        action = jnp.argmin(jnp.where(shared.allowed[position], waits, shared.num_actions))
-        return action, action.astype(jnp.int32) + 1

@@ -41,7 +41,7 @@ def fit_reviews(
     and of those how many were `held_out` for the test, and `fitted` for the model returned.
 
     Args:
-        log: A CSV file, a data frame or named arrays, with `card`, `grade`, and `day` or `time`.
+        log: Any that `fit` reads, with `card`, `grade`, and `day` or `time`.
             It may have `learner` and `seconds`.
         test_from: A day number or a date. The model is fitted to the rows before it, and tested on
             the rest. By default a fit is tested on each learner's last fifth of scored reviews,
