@@ -1,7 +1,8 @@
 """Every teacher, and the limit, on the built-ins: `python experiments/ranking.py [NAME ...]`.
 
-Intervals are on paired differences from the information-directed teacher. Each learner compiles its
-own programs, so all of them take several minutes.
+Intervals are on paired differences from the information-directed teacher. The prior and random
+teachers keep to one policy, so they also get an exact cost. Each learner compiles its own programs,
+so all of them take half an hour of CPU time.
 """
 
 import math
@@ -15,6 +16,7 @@ import jaxteach
 from jaxteach.plots.style import bars, styled
 
 EPISODES = sized(1000, 10)
+MOST_ERROR = sized(0.01, math.inf)  # a standard error, as a share of its mean
 BEST = "information-directed"
 
 
@@ -44,6 +46,31 @@ SCENARIOS = {name: lambda name=name: jaxteach.builtin(name) for name in NAMES} |
 }
 
 
+def precise_sweep(scenario, teachers, exact):
+    """Add seeds until each mean that is not `exact` is precise. A rare, dear episode needs many."""
+    seeds = max(math.ceil(EPISODES / len(scenario.starts) / len(scenario.learner.theta)), 2)
+    for factor in (1, 10, 100):
+        results = jaxteach.sweep(scenario, teachers, seeds=factor * seeds, max_steps=2000)
+        table = jaxteach.summarize(results.drop_sel(teacher=list(exact)))
+        if not (table.adjusted_stderr / table.adjusted_cost > MOST_ERROR).any():
+            break
+    return results
+
+
+def exact_costs(scenario):
+    """Return the mean costs of the teachers who choose evenly from a fixed set of instructions."""
+    problem = scenario.problem
+    theta0 = problem.feasible.base_point() if scenario.theta0 is None else scenario.theta0
+    q = jaxteach.solve(problem, theta0).q
+    best = problem.allowed & np.isclose(q, q.min(axis=1, keepdims=True), rtol=1e-9, atol=0)
+    found = {}
+    for teacher, choices in {"prior": best, "random": problem.allowed}.items():
+        policy = choices / choices.sum(axis=1, keepdims=True)
+        values = jaxteach.evaluate(problem, policy, scenario.learner)
+        found[teacher] = values[:, scenario.starts].mean()
+    return found
+
+
 def rank(name):
     """Return each teacher's cost, and its difference from the information-directed teacher's."""
     scenario = SCENARIOS[name]()
@@ -57,8 +84,8 @@ def rank(name):
         "prior": jaxteach.PriorTeacher(),
         "random": jaxteach.RandomTeacher(),
     } | {rule: jaxteach.ClassicalTeacher(rule=rule) for rule in scenario.rules}
-    seeds = max(math.ceil(EPISODES / len(scenario.starts) / len(scenario.learner.theta)), 2)
-    results = jaxteach.sweep(scenario, teachers, seeds=seeds, max_steps=2000)
+    exact = exact_costs(scenario)
+    results = precise_sweep(scenario, teachers, exact)
     table = costs(results, learner=name).drop(columns=["rule", "confidence"], errors="ignore")
     gaps = (
         jaxteach.paired_differences(results, BEST)
@@ -70,6 +97,7 @@ def rank(name):
     print(f"{name} is done", file=sys.stderr)
     return table.assign(
         over_optimal=table.adjusted_cost / optimum,
+        exact=table.teacher.map(exact) / optimum,
         limit=jaxteach.limit(scenario, seconds=sized(15, 1)).lower_bound / optimum,
         difference=gaps.adjusted_difference.values,
         low=gaps.adjusted_low.values,

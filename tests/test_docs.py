@@ -73,3 +73,17 @@ def test_links_lead_somewhere(page):
 def test_the_reference_has_every_public_name():
     listed = re.findall(r":: jaxteach\.(\w+)", (ROOT / "docs/api.md").read_text(encoding="utf-8"))
     assert sorted(listed) == jaxteach.__all__
+
+
+def test_the_ranking_has_the_misspecified_learners_exact_costs():
+    gamma, epsilon = 0.99, 0.1
+
+    def cost(trapped, escapes):
+        return 1 + gamma * trapped / (1 - gamma * (1 - escapes))
+
+    optimal, trusting = cost(epsilon / 2, 1.5 * epsilon), cost(epsilon / 2, 0)
+    random = cost((1 + epsilon / 2) / 2, 0.75 * epsilon)
+    page = (ROOT / "docs/teachers.md").read_text(encoding="utf-8")
+    row = re.search(r"^\| `misspecified`, γ = 0.99 (.*)", page, re.MULTILINE)[1]
+    shown = [*map(float, NUMBER.findall(row))][1:]
+    assert shown == [round(one / optimal, 2) for one in [*[trusting] * 6, random]]
