@@ -2,7 +2,7 @@
 
 project = "jaxteach"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
-myst_heading_anchors = 2
+myst_heading_anchors = 3
 default_role = "code"
 autodoc_default_options = {"members": True}
 autodoc_typehints = "none"
