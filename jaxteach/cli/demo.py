@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from jaxteach.host.scenarios.scenario import Scenario
 
 _PAPER = "The paper's regressor: 100 states, 20 instructions, 99 starts × 50 seeds"
-_LESSONS = 200
+_REPEATS = 200
 _LIMIT_SECONDS = 5
 
 
@@ -58,7 +58,7 @@ def demo(
 
     def teach(name: str, progress: bool = False) -> "Dataset":
         teacher, seeds = learning[name]
-        sizes: dict[str, Any] = {"seeds": seeds, "repeats": _LESSONS, "devices": devices}
+        sizes: dict[str, Any] = {"seeds": seeds, "repeats": _REPEATS, "devices": devices}
         return jaxteach.sweep(styles, {name: teacher}, progress=progress, **sizes)
 
     # Most of the time goes on waiting for the compiler, which leaves room for other work.
@@ -68,15 +68,15 @@ def demo(
         meanwhile.submit(import_module, "jaxteach.plots")
         paper = jaxteach.sweep(regression, teachers, seeds=50, devices=devices, progress=watched())
         others = [teach(name, watched()) for name in ("Algorithm 1", "information-directed")]
-    lessons = xr.concat([likelihood.result(), *others], "teacher", join="outer", data_vars="all")
+    repeated = xr.concat([likelihood.result(), *others], "teacher", join="outer", data_vars="all")
     bound, optimal = limit.result().lower_bound, limit.result().optimal_cost
     out.mkdir(parents=True, exist_ok=True)
     from jaxteach.plots.demo import save_demo
 
-    totals = jaxteach.regret(lessons).groupby("teacher", sort=False).last().reset_index()
-    save_demo(paper, lessons, totals, bound - optimal, out / "demo.png")
+    totals = jaxteach.regret(repeated).groupby("teacher", sort=False).last().reset_index()
+    save_demo(paper, repeated, totals, bound - optimal, out / "demo.png")
     totals = totals[["teacher", "cumulative_regret", "cumulative_stderr"]]
-    first = _first_lesson(styles, others[-1], optimal)
+    first = _first_episode(styles, others[-1], optimal)
     if as_json:
         found = {"adaptive": first, "lower_bound": bound, "regret": totals.to_dict("records")}
         print_json(report.as_object(paper) | found)
@@ -85,18 +85,18 @@ def demo(
     report.print_results(paper)
     print("\nLearning styles, where it pays to adapt: 3 learners.\n")
     print_table(
-        ("teacher", "cost of a first lesson"),
+        ("teacher", "cost of a first episode"),
         ((row["teacher"], with_error(row["mean_cost"], row["stderr"])) for row in first),
     )
     print(f"\nNo teacher who does not know the learner can pay under {bound:.2f} on average.\n")
     print_table(
-        ("teacher", f"regret in {_LESSONS} lessons"),
+        ("teacher", f"regret in {_REPEATS} episodes"),
         ((name, with_error(*figures)) for name, *figures in totals.itertuples(index=False)),
     )
     print_lines("", f"The plot is {out / 'demo.png'}.")
 
 
-def _first_lesson(styles: "Scenario", results: "Dataset", optimal: float) -> list[dict[Any, Any]]:
+def _first_episode(styles: "Scenario", results: "Dataset", optimal: float) -> list[dict[Any, Any]]:
     """Return a teacher's mean cost between the baselines', which can be had exactly."""
     table = jaxteach.summarize(results.isel(repeat=0))[["teacher", "mean_cost", "stderr"]]
     uniform = np.full(styles.problem.cost.shape, 1 / styles.problem.num_actions)

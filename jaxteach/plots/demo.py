@@ -13,23 +13,25 @@ from jaxteach.plots.style import COLORS, saving
 
 def save_demo(
     paper: xr.Dataset,
-    lessons: xr.Dataset,
+    repeated: xr.Dataset,
     totals: pd.DataFrame,
     least_regret: float,
     path: PathLike,
 ) -> None:
-    """Draw the paper's experiment, beside the regret of `lessons` and its proven limit.
+    """Draw the paper's experiment, beside the regret of `repeated` and its proven limit.
 
     `totals` has each teacher's last row of `regret`. Algorithm 1 is the second teacher of both
     experiments, so it keeps its colour.
     """
     with saving(path, columns=2, size=(4.6, 3.6), dpi=220) as (left, right):
         mean_costs(paper.assign_coords(teacher=["optimal", "Algorithm 1", "random"]), left)
-        left.set_title("(a) The paper's regressor: one lesson", loc="left")
+        left.set_title("(a) The paper's regressor: one episode", loc="left")
         for baseline in left.patches[::2]:
             baseline.set_facecolor(COLORS[-1])
 
-        cumulative_regret(lessons, right).set_title("(b) Learning styles: many lessons", loc="left")
+        cumulative_regret(repeated, right).set_title(
+            "(b) Learning styles: many episodes", loc="left"
+        )
         right.legend([], frameon=False)  # the lines lie far apart, so each carries its own name
         beside: dict[str, Any] = {"textcoords": "offset points", "ha": "right"}
         for line, row in zip(right.get_lines(), totals.to_dict("records"), strict=True):

@@ -34,7 +34,7 @@ _NUMBER = "{x:,.10g}"
 
 @notes.once
 def cumulative_regret(results: Results, ax: Axes | None = None, *, unit: str | None = None) -> Axes:
-    """Draw each teacher's cumulative regret against the lessons given, with its total by its name.
+    """Draw each teacher's cumulative regret by episode, with its total beside its name.
 
     Both axes are logarithmic where the totals differ a hundredfold; the lines suit any scale that
     you set afterwards. `unit` is as for `summarize`.
@@ -44,7 +44,7 @@ def cumulative_regret(results: Results, ax: Axes | None = None, *, unit: str | N
         >>> ax = jaxteach.plots.cumulative_regret(results)
     """
     table = _points(episodes_to_draw(results, unit))
-    ax = styled(ax, xlabel="lessons", ylabel="cumulative regret, with 95% interval")
+    ax = styled(ax, xlabel="episodes", ylabel="cumulative regret, with 95% interval")
     for index, (_, line) in enumerate(table.groupby(level=0)):
         x, style = line["repeat"], look(index)
         # A fraction spreads markers evenly on any scale, but fails where no point can be drawn.

@@ -35,7 +35,7 @@ def test_an_infinite_bound(cli, experiment):
 def test_repeats_get_a_warning(cli, experiment):
     ran = cli("limit", experiment(STAYS, "repeats = 3"), "--json")
     assert ran.json["lower_bound"] == pytest.approx(1.5)
-    assert ran.err.startswith("warning: the bound is for a first lesson. With repeats = 3")
+    assert ran.err.startswith("warning: the bound is for a first episode. With repeats = 3")
 
 
 @pytest.mark.parametrize(

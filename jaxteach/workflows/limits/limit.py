@@ -21,7 +21,7 @@ from jaxteach.workflows.sweeps.lazy_scenarios import as_sequence
 
 @dataclass(frozen=True)
 class Limit:
-    """Mean costs of a first lesson, over a scenario's learners and starts.
+    """Mean costs of a first episode, over a scenario's learners and starts.
 
     Attributes:
         optimal_cost: That of a teacher who knows the learner.
@@ -54,7 +54,7 @@ def limit(
     """Prove a lower bound on the mean cost of any teacher who does not know its learner.
 
     The teacher may know all else: the scenario's learners, their shares and the start. The bound is
-    for a first lesson that runs to the goal, and for the mean over learners, not for each one.
+    for a first episode that runs to the goal, and for the mean over learners, not for each one.
 
     Args:
         scenarios: One, several, or the path of an experiment file. Several give the mean over
@@ -78,7 +78,7 @@ def limit(
         for scenario in instances:
             require_scenario(scenario)
             if scenario.problem.horizon is not None:
-                notes.add("the problem's horizon is for `solve`; the bound is for whole lessons")
+                notes.add("the problem's horizon is for `solve`; the bound is for whole episodes")
             population, now = Population.of(scenario), time.monotonic()
             share = max(began + seconds - now, 0) / (len(instances) - len(found))
             found.append(bound(population, Budget(now + share, report=report_time)))
@@ -103,8 +103,8 @@ def _instances(given: Any) -> Sequence[Any]:
         experiment = load_experiment(given)
         if experiment.run.repeats > 1:
             notes.add(
-                f"the bound is for a first lesson. With repeats = {experiment.run.repeats}, a "
-                "teacher learns from one lesson to the next, and its mean cost can be lower"
+                f"the bound is for a first episode. With repeats = {experiment.run.repeats}, a "
+                "teacher learns from one episode to the next, and its mean cost can be lower"
             )
         return experiment.scenarios
     instances = as_sequence(given)
