@@ -22,8 +22,8 @@ def revlog(tmp_path):
 
 
 def test_an_export_is_read_once_and_saved_with_its_plot(cli, revlog, tmp_path, monkeypatch):
-    reads, read_text = [], table.read_text
-    monkeypatch.setattr(table, "read_text", lambda *given: reads.append(1) or read_text(*given))
+    reads, read = [], table.read_unpacked
+    monkeypatch.setattr(table, "read_unpacked", lambda *given: reads.append(1) or read(*given))
     out = tmp_path / "new/model.json"
     flags = "--timezone", "Asia/Tokyo", "--day-starts", 5, "--goal-stability", 90
     found = cli("fit", revlog, "--out", out, "--test-from", "2024-05-20", *flags, "--json").json
