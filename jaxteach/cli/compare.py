@@ -92,7 +92,7 @@ def _print_list(title: str, items: list[str]) -> None:
 def _print_savings(result: "jaxteach.Comparison") -> None:
     from jaxteach.workflows.logs.advice import display
 
-    print(f"The log passes {result.checks['passed'].sum()} of {len(result.checks)} checks.")
+    print(f"{display.checks_line(result.checks)}.")
     print_lines(display.ceiling_line(result.ceiling), "")
     print_table(*display.savings_cells(result.savings))
 

@@ -13,6 +13,7 @@ from jaxteach.plots import comparison
 from jaxteach.plots.markup import Markup, tag
 from jaxteach.workflows.logs.advice import display
 from jaxteach.workflows.logs.advice.comparison import Comparison
+from jaxteach.workflows.logs.advice.wording import audience
 from jaxteach.workflows.logs.notes import account_lines
 
 PLOTS = "learning_curves", "calibration", "savings"
@@ -110,7 +111,7 @@ def write_page(
 def _assumptions(result: Comparison) -> Iterator[Markup]:
     yield _list(result.assumptions)
     if len(checks := result.checks):
-        yield tag("h3", f"The log passes {checks['passed'].sum()} of {len(checks)} checks")
+        yield tag("h3", display.checks_line(checks))
         marks = {True: tag("strong", "Passed."), False: tag("strong", "Failed.", class_="failed")}
         rows = checks.sort_values("passed", kind="stable").to_dict("records")
         yield tag("ul", *(tag("li", marks[row["passed"]], " ", row["finding"]) for row in rows))
@@ -140,9 +141,8 @@ def _advice(advice: pd.DataFrame) -> Iterator[Markup]:
         "the learners in which the instruction is best. Beside the next best is the extra cost of "
         "giving it once. Rows is how often the log shows the best instruction in that state."
     )
-    unknown = "While the type is unknown" if advice["type"].nunique() > 1 else "For every learner"
     for kind, rows in advice.groupby("type", sort=False):
-        yield tag("h3", unknown if kind == "all" else f"For type {kind}")
+        yield tag("h3", audience(str(kind), advice["type"].nunique() > 1))
         yield _table(display.advice_cells(_busiest(rows, "rows")))
         yield from _left_out(rows, "states", "advice")
 

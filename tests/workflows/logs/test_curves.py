@@ -16,7 +16,7 @@ def curves(rows, kinds=None):
     columns = ["state", "action", "next_state"] if moves else ["skill", "correct"]
     log = read_log(pd.DataFrame(rows, columns=["learner", *columns]), None, 0.5)
     cells = tabulate(log, None, None, 3, ["goal"] if moves else None)
-    return learning_curves(cells, np.zeros(cells.counts.shape[0], int) if kinds is None else kinds)
+    return learning_curves(cells, np.ones((cells.counts.shape[0], 1)) if kinds is None else kinds)
 
 
 def tries(lengths, ends):
@@ -55,7 +55,7 @@ def test_half_of_the_logs_stop_early_and_the_curve_still_nears_one():
 
 def test_a_curve_ends_with_the_last_log_that_could_raise_it():
     rows = tries([1] * 10 + [2] * 10 + [6] * 10, ["goal"] * 10 + ["start"] * 10 + ["goal"] * 10)
-    table = curves(rows, np.repeat([0, 0, 1], 10))
+    table = curves(rows, np.eye(2)[np.repeat([0, 0, 1], 10)])
     assert table.groupby("type").step.max().tolist() == [2, 6]
 
 

@@ -90,7 +90,7 @@ def compare(
         if rows.of_answers:
             found = rules | _of_answers(cells, model, members)
         else:
-            found = _of_transitions(cells, model, whole, halves, fits, problem, seed)
+            found = _of_transitions(cells, model, whole, members, halves, fits, problem, seed)
     warn(found["notes"])
     return Comparison(
         model=model,
@@ -132,12 +132,13 @@ def _of_transitions(
     cells: TransitionCells,
     model: Model,
     whole: Types,
+    members: Floats,
     halves: Mask,
     fits: list[Types],
     frame: Problem | None,
     seed: int,
 ) -> dict[str, Any]:
-    members, size, repeats = memberships(cells, whole), len(model.theta0), len(fits) // 2
+    size, repeats = len(model.theta0), len(fits) // 2
     resamples = [aligned(cells, fit, members) for fit in fits]
     ceiling, savings, truncated = _savings(
         cells, model, whole, fits[:repeats], resamples[repeats:], seed

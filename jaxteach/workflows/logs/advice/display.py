@@ -65,6 +65,11 @@ def stopping_lines(stopping: pd.DataFrame) -> list[str]:
     return [f"{row['rule']} {row['doubt'] or figures(row)}" for row in stopping.to_dict("records")]
 
 
+def checks_line(checks: pd.DataFrame) -> str:
+    """Sum up `Comparison.checks`, with no full stop."""
+    return f"The log passes {checks['passed'].sum()} of {len(checks)} checks"
+
+
 def ceiling_line(ceiling: float) -> str:
     """Write out `Comparison.ceiling`."""
     return f"Even knowing each learner's type would save at most {percent(ceiling)}."

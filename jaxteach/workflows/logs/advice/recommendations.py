@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from jaxteach.workflows.logs.advice.choices import ALONE, CLEAR, THIN, UNCLEAR, Choices
-from jaxteach.workflows.logs.advice.wording import counted, listed
+from jaxteach.workflows.logs.advice.wording import audience, counted, listed
 
 _MOST_INSTRUCTIONS, _MOST_STATES = 4, 4
 _LACKS = {
@@ -23,8 +23,7 @@ def recommendations(
         return ["No advice: the log shows no sure way to the goal."]
     paragraphs = []
     for name, rows in advice.groupby("type", sort=False):
-        who = "While the type is unknown" if len(groups) > 1 else "For every learner"
-        who = who if name == "all" else f"For type {name}"
+        who = audience(str(name), len(groups) > 1)
         first, *rest = _sentences(rows, groups[str(name)], instructions)
         paragraphs.append(" ".join([f"{who}: {first[0].lower()}{first[1:]}", *rest]))
     return paragraphs

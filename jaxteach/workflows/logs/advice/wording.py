@@ -8,6 +8,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def audience(kind: str, typed: bool) -> str:
+    """Say whom the advice for a type, or for `"all"`, is for. `typed` is whether types get any."""
+    if kind != "all":
+        return f"For type {kind}"
+    return "While the type is unknown" if typed else "For every learner"
+
+
 def listed(items: Iterable[str]) -> str:
     """Join one item or more, as in a, b and c."""
     *others, last = items

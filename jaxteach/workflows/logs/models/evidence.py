@@ -15,16 +15,15 @@ from jaxteach.workflows.logs.reading.log import Integers
 _BINS = 10
 
 
-def learning_curves(cells: Tabular, kinds: Floats) -> pd.DataFrame:
+def learning_curves(cells: Tabular, members: Floats) -> pd.DataFrame:
     """Return each type's progress at each step, for as long as five of its learners show it.
 
-    `kinds` is each learner's type or, better, the chance of each, `[learners, K]`. A short log
+    `members` is each learner's chance of each type, `[learners, K]`. A short log
     leaves the type in doubt, and calling its lucky learners quick would spread the curves apart.
     """
     curve, rows = cells.progress(), []
-    weights = kinds if kinds.ndim == 2 else np.eye(kinds.max() + 1)[kinds]
-    for kind, members in enumerate(np.ascontiguousarray(weights.T)):
-        rows += [(str(kind), *point) for point in curve.points(members)]
+    for kind, weights in enumerate(np.ascontiguousarray(members.T)):
+        rows += [(str(kind), *point) for point in curve.points(weights)]
     table = pd.DataFrame(rows, columns=["type", *Point._fields])
     table.attrs = {"step": curve.axes[0], "mean": curve.axes[1]}
     return table
